@@ -1,0 +1,6 @@
+"""A benchmark for explanation methods, on generated models whose right answer is known."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi. Each loads on first use, which keeps imports quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

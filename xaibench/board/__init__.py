@@ -1,0 +1,1 @@
+"""Leaderboard entries, their verification and the site."""

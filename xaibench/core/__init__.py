@@ -1,0 +1,1 @@
+"""Clusters, Space, Problem and Ranking."""

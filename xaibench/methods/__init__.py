@@ -1,0 +1,1 @@
+"""The built-in methods. Each sees only its Problem."""

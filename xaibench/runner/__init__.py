@@ -1,0 +1,1 @@
+"""Suites, cells, workers and results."""

@@ -1,0 +1,1 @@
+"""Measures of an answer's accuracy and stability."""

@@ -1,0 +1,1 @@
+"""The families of generated models, each with exact truth."""
