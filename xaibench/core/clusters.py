@@ -1,0 +1,91 @@
+"""Clusters: directions in {−1, 0, +1}^d, as int8 rows or as strings such as ``+0-0``."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xaibench.core.arrays import Clusters, Floats, as_floats
+from xaibench.core.errors import InputError, InvalidAnswer
+
+ClustersLike: TypeAlias = ArrayLike | Sequence[str]
+
+_SYMBOLS = np.frombuffer(b"-0+", dtype=np.uint8)
+_SIGNS = np.full(256, 2, dtype=np.int8)
+_SIGNS[_SYMBOLS] = (-1, 0, 1)
+
+
+def cluster_of(offsets: ArrayLike) -> Clusters:
+    """The cluster of each row of offsets: the sign of uᵢ where |uᵢ| ≥ max|u| / 2, and 0 elsewhere.
+
+    A vector gives a vector. The zero offset, which is the source itself, gives zeros.
+    """
+    values = as_floats(offsets, "Offsets")
+    if values.ndim not in (1, 2) or values.shape[-1] == 0:
+        raise InputError(f"Offsets must have shape (n, d) or (d,), not {values.shape}.")
+    half = np.abs(values).max(axis=-1, keepdims=True) / 2
+    if not np.isfinite(half).all():
+        raise InputError("Offsets hold NaN or infinity: pass finite numbers.")
+    signs: Clusters = (values >= half).view(np.int8) - (values <= -half).view(np.int8)
+    return signs
+
+
+def as_clusters(clusters: ClustersLike, dim: int | None = None) -> Clusters:
+    """Read arrays or strings as an n × d int8 matrix, of width ``dim`` if that is given."""
+    try:
+        array = np.asarray(clusters)
+    except ValueError:
+        raise InvalidAnswer("Clusters must all have the same length.") from None
+    if array.size == 0:
+        return np.zeros((0, dim or (array.shape[1] if array.ndim == 2 else 0)), dtype=np.int8)
+    if array.ndim < 2 and isinstance(array.flat[0], str):
+        array = _parse([str(text) for text in array.flat])
+    array = np.atleast_2d(array)
+    if array.ndim != 2:
+        raise InvalidAnswer(f"Clusters must have shape (n, d), not {array.shape}.")
+    if array.dtype.kind not in "biuf" or not ((array == 0) | (array == 1) | (array == -1)).all():
+        raise InvalidAnswer(
+            "Clusters may hold only -1, 0 and +1, or be strings such as '+0-0'. To rank slopes or "
+            "attributions, use Ranking.from_slopes or Ranking.from_attributions."
+        )
+    if dim is not None and array.shape[1] != dim:
+        raise InvalidAnswer(
+            f"Clusters must have one entry for each of the {dim} features, not {array.shape[1]}."
+        )
+    return np.ascontiguousarray(array, dtype=np.int8)
+
+
+def _parse(strings: list[str]) -> Clusters:
+    if len({len(text) for text in strings}) > 1:
+        raise InvalidAnswer("Clusters must all have the same length.")
+    symbols = np.frombuffer("".join(strings).encode("ascii", "replace"), dtype=np.uint8)
+    return _SIGNS[symbols].reshape(len(strings), len(strings[0]))
+
+
+def to_strings(clusters: Clusters) -> list[str]:
+    return [row.tobytes().decode("ascii") for row in _SYMBOLS[clusters + 1]]
+
+
+def directions(clusters: Clusters) -> Floats:
+    """The unit vector along each cluster's ray."""
+    orders = np.count_nonzero(clusters, axis=1)
+    if not orders.all():
+        raise InvalidAnswer("A cluster cannot be all zero: it must move at least one feature.")
+    unit: Floats = clusters / np.sqrt(orders)[:, None]
+    return unit
+
+
+def first_occurrences(clusters: Clusters) -> list[int]:
+    """The rows at which each distinct non-zero cluster first appears."""
+    first: dict[bytes, int] = {}
+    for row, cluster in enumerate(clusters):
+        first.setdefault(cluster.tobytes(), row)
+    first.pop(bytes(clusters.shape[1]), None)
+    return list(first.values())
+
+
+def all_clusters(dim: int) -> Clusters:
+    """All 3^d − 1 clusters."""
+    grid = np.indices((3,) * dim, dtype=np.int8).reshape(dim, -1).T - 1
+    return np.ascontiguousarray(grid[grid.any(axis=1)], dtype=np.int8)

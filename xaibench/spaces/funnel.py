@@ -1,0 +1,13 @@
+import numpy as np
+
+from xaibench.spaces.radii import Funnels, FunnelsSpace, draw_centre, draw_weights
+
+
+class Funnel(FunnelsSpace):
+    """One planted cluster; every step away from it makes a flip farther."""
+
+    family_id = 1
+
+    def draw_costs(self, stream: np.random.RandomState) -> Funnels:
+        centre = draw_centre(stream, self.dim)
+        return Funnels(centre[None], draw_weights(stream, 1, self.dim), np.zeros(1))

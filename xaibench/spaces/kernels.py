@@ -1,0 +1,92 @@
+"""The models as compiled loops. Each reads a row from memory once and returns its margin.
+
+``frame`` holds the source and the inverse scale as two rows. A row with NaN or infinity gets a
+margin that is not finite, which is how such a query is noticed without a second pass.
+"""
+
+import math
+
+import numpy as np
+
+from xaibench.core.arrays import Floats
+from xaibench.core.compiled import inlined, kernel
+
+
+@inlined
+def _measure(rows: Floats, row: int, frame: Floats, offset: Floats) -> tuple[float, float]:
+    """Fill in the row's offset. Return its distance, and the size from which a feature counts."""
+    squared = 0.0
+    largest_bits = 0
+    for feature in range(rows.shape[1]):
+        value = (rows[row, feature] - frame[0, feature]) * frame[1, feature]
+        offset[feature] = value
+        squared += value * value
+        # Positive floats order as their bits do, and only the integer maximum vectorises.
+        largest_bits = max(largest_bits, np.float64(abs(value)).view(np.int64))  # type: ignore[assignment]
+    return math.sqrt(squared), np.int64(largest_bits).view(np.float64) / 2
+
+
+@kernel
+def funnel_margins(rows: Floats, frame: Floats, tables: Floats, floors: Floats) -> Floats:
+    """Distance minus radius, where radius = min over f of floors[f] + Σᵢ tables[f, cᵢ + 1, i]."""
+    margins = np.empty(len(rows))
+    offset = np.empty(rows.shape[1])
+    for row in range(len(rows)):
+        distance, half = _measure(rows, row, frame, offset)
+        radius = math.inf
+        for funnel in range(len(tables)):
+            total = 0.0
+            for feature in range(rows.shape[1]):
+                down, still = tables[funnel, 0, feature], tables[funnel, 1, feature]
+                up, value = tables[funnel, 2, feature], offset[feature]
+                total += up if value >= half else down if value <= -half else still
+            radius = min(radius, floors[funnel] + total)
+        margins[row] = distance - radius
+    return margins
+
+
+@kernel
+def chain_margins(
+    rows: Floats, frame: Floats, chain: np.ndarray, tables: Floats, floor: float
+) -> Floats:
+    """Distance minus radius, where radius = floor + Σⱼ tables[j, pair of signs at link j]."""
+    margins = np.empty(len(rows))
+    offset = np.empty(rows.shape[1])
+    states = np.empty(rows.shape[1], dtype=np.uint8)
+    for row in range(len(rows)):
+        distance, half = _measure(rows, row, frame, offset)
+        for feature in range(rows.shape[1]):
+            states[feature] = int(offset[feature] > -half) + int(offset[feature] >= half)
+        total = 0.0
+        before = states[chain[0]]
+        for link in range(len(tables)):
+            after = states[chain[link + 1]]
+            total += tables[link, before, after]
+            before = after
+        margins[row] = distance - (floor + total)
+    return margins
+
+
+@kernel
+def plane_margins(rows: Floats, frame: Floats, normal: Floats, threshold: float) -> Floats:
+    """normal·u − threshold."""
+    margins = np.empty(len(rows))
+    for row in range(len(rows)):
+        total = 0.0
+        for feature in range(rows.shape[1]):
+            total += (rows[row, feature] - frame[0, feature]) * frame[1, feature] * normal[feature]
+        margins[row] = total - threshold
+    return margins
+
+
+@kernel
+def sphere_margins(rows: Floats, frame: Floats, centre: Floats, radius: float) -> Floats:
+    """‖u − centre‖ − radius."""
+    margins = np.empty(len(rows))
+    for row in range(len(rows)):
+        squared = 0.0
+        for feature in range(rows.shape[1]):
+            value = (rows[row, feature] - frame[0, feature]) * frame[1, feature] - centre[feature]
+            squared += value * value
+        margins[row] = math.sqrt(squared) - radius
+    return margins
