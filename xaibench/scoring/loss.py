@@ -36,7 +36,7 @@ def ranking_loss(key: Ranking | ClustersLike, answer: Ranking | ClustersLike) ->
 
 
 def penalties(clusters: Clusters, places: Integers, answer: Clusters) -> Integers:
-    """The bracket of the loss for each cluster (rows) if the key held it at each place (columns)."""
+    """The loss's bracket for each cluster (rows) if the key held it at each place (columns)."""
     steps = 1 + np.abs(clusters[:, None, :] - answer).sum(axis=2, dtype=np.int64)
     shifts = 1 + np.abs(places[:, None] - np.arange(len(answer)))
     least: Integers = (steps[:, None, :] * shifts).min(axis=2) - 1

@@ -16,9 +16,9 @@ class Coupled(GeneratedSpace):
         # Unsigned indices spare the kernel a check for negative ones.
         self.chain = stream.permutation(self.dim).astype(np.uint32)
         self.tables = stream.uniform(0, 1, (self.dim - 1, 3, 3))
-        least_cost = self._costs(self.nearest(1))[0]
-        mean_cost = self._costs(calibration_clusters(stream, self.dim)).mean()
-        self._intercept, self._slope = radius_line(self.dim, least_cost, mean_cost)
+        self.least_cost = self._costs(self.nearest(1))[0]
+        self.mean_cost = self._costs(calibration_clusters(stream, self.dim)).mean()
+        self._intercept, self._slope = radius_line(self.dim, self.least_cost, self.mean_cost)
         self._radius_tables = self._slope * self.tables
 
     def _costs(self, clusters: Clusters) -> Floats:

@@ -35,7 +35,7 @@ def draw_centre(stream: np.random.RandomState, dim: int) -> Clusters:
 
 
 class Funnels:
-    """The least, over several funnels, of floor + Σ wᵢ·|cᵢ − centreᵢ|. Arguments have a row each."""
+    """The least of floor + Σ wᵢ·|cᵢ − centreᵢ| over several funnels, given as one row each."""
 
     def __init__(self, centres: Clusters, weights: Floats, floors: Floats) -> None:
         self.centres, self.weights, self.floors = centres, weights, floors
@@ -64,8 +64,9 @@ class FunnelsSpace(GeneratedSpace):
 
     def draw(self, stream: np.random.RandomState) -> None:
         self.costs = costs = self.draw_costs(stream)
-        mean_cost = costs(calibration_clusters(stream, self.dim)).mean()
-        intercept, slope = radius_line(self.dim, costs.floors.min(), mean_cost)
+        self.least_cost = costs.floors.min()
+        self.mean_cost = costs(calibration_clusters(stream, self.dim)).mean()
+        intercept, slope = radius_line(self.dim, self.least_cost, self.mean_cost)
         self.radii = Funnels(costs.centres, slope * costs.weights, intercept + slope * costs.floors)
 
     def margins(self, rows: Floats) -> Floats:

@@ -1,0 +1,90 @@
+"""Slow, obvious references, written from the definitions. The fast code must agree with them."""
+
+import itertools
+import math
+
+import numpy as np
+
+
+def cluster_of(offset):
+    largest = max(abs(value) for value in offset)
+    return tuple(
+        0 if value == 0 or abs(value) < largest / 2 else 1 if value > 0 else -1 for value in offset
+    )
+
+
+def all_clusters(dim):
+    return [cluster for cluster in itertools.product((-1, 0, 1), repeat=dim) if any(cluster)]
+
+
+def norm(vector):
+    return math.sqrt(sum(value * value for value in vector))
+
+
+def dot(left, right):
+    return sum(a * b for a, b in zip(left, right, strict=True))
+
+
+def steps_between(left, right):
+    return sum(abs(int(a) - int(b)) for a, b in zip(left, right, strict=True))
+
+
+def cost(family, space, cluster):
+    """A cluster space's cost before it is shifted and scaled, from the drawn parameters."""
+    if family == "coupled":
+        signs = [cluster[feature] for feature in space.chain]
+        return sum(space.tables[j, signs[j] + 1, signs[j + 1] + 1] for j in range(space.dim - 1))
+    funnels = zip(space.costs.centres, space.costs.weights, space.costs.floors, strict=True)
+    return min(
+        floor
+        + sum(w * abs(c - int(best)) for w, c, best in zip(weights, cluster, centre, strict=True))
+        for centre, weights, floor in funnels
+    )
+
+
+def margin(family, space, row):
+    """How far a row lies past the boundary."""
+    offset = [(x - s) / unit for x, s, unit in zip(row, space.source, space.scale, strict=True)]
+    if family == "plane":
+        return dot(space.axis, offset) - space.threshold
+    if family == "sphere":
+        radius = math.sqrt(space.dim + space.eccentricity**2 - 2 / 3)
+        moved = [u + space.eccentricity * a for u, a in zip(offset, space.axis, strict=True)]
+        return norm(moved) - radius
+    excess = cost(family, space, cluster_of(offset)) - space.least_cost
+    mean_excess = space.mean_cost - space.least_cost
+    return norm(offset) - math.sqrt(space.dim) * (0.3 + 0.7 * excess / mean_excess)
+
+
+def flip_distances(space, clusters):
+    """Bisect the model itself along each ray. The generated families flip once on a ray."""
+    rays = np.array([np.array(cluster) / norm(cluster) for cluster in np.array(clusters).tolist()])
+
+    def flips(distances):
+        return space.predict(space.source + space.scale * rays * distances[:, None]) != space.label
+
+    low, high = np.zeros(len(rays)), np.full(len(rays), float(space.max_distance))
+    ever = flips(high)
+    for _ in range(50):
+        middle = (low + high) / 2
+        flipped = flips(middle)
+        low, high = np.where(flipped, low, middle), np.where(flipped, middle, high)
+    return np.where(ever, high, np.inf)
+
+
+def ranking_loss(key, answer):
+    total = 0
+    for i, wanted in enumerate(key):
+        brackets = [(1 + abs(i - j)) * (1 + steps_between(wanted, c)) for j, c in enumerate(answer)]
+        total += min(brackets) - 1
+    return total / (len(key) * len(key[0]))
+
+
+def least_loss(distance_of, answer, k=8):
+    """The ranking loss under the best of all right keys, found by trying each one."""
+    distances = sorted(d for d in distance_of.values() if math.isfinite(d))[:k]
+    choices = [[c for c, d in distance_of.items() if math.isclose(d, t)] for t in distances]
+    blank = (0,) * len(next(iter(distance_of)))
+    padded = [*answer, *[blank] * k][: len(distances)]
+    keys = (key for key in itertools.product(*choices) if len(set(key)) == len(key))
+    return min(ranking_loss(key, padded) for key in keys)
