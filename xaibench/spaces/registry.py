@@ -9,6 +9,7 @@ from xaibench.spaces.basins import Basins
 from xaibench.spaces.coupled import Coupled
 from xaibench.spaces.funnel import Funnel
 from xaibench.spaces.plane import Plane
+from xaibench.spaces.published import Published
 from xaibench.spaces.sparse import Sparse
 from xaibench.spaces.sphere import Sphere
 
@@ -19,6 +20,7 @@ FAMILIES: dict[str, Callable[[int, int, bool], Space]] = {
     "coupled": Coupled,
     "plane": Plane,
     "sphere": Sphere,
+    "published": Published,
 }
 STANDARD_FAMILIES = ("funnel", "sparse", "basins", "coupled", "plane", "sphere")
 
