@@ -1,5 +1,6 @@
 """Slow, obvious references, written from the definitions. The fast code must agree with them."""
 
+import heapq
 import itertools
 import math
 
@@ -88,3 +89,87 @@ def least_loss(distance_of, answer, k=8):
     padded = [*answer, *[blank] * k][: len(distances)]
     keys = (key for key in itertools.product(*choices) if len(set(key)) == len(key))
     return min(ranking_loss(key, padded) for key in keys)
+
+
+class Waiting:
+    """A heap entry that compares by priority alone, as the poster's do."""
+
+    def __init__(self, priority, value):
+        self.priority, self.value = priority, value
+
+    def __lt__(self, other):
+        return self.priority < other.priority
+
+
+def neighbours(cluster):
+    """Each cluster one step away, with its step: feature by feature, up and then down."""
+    for feature, sign in enumerate(cluster):
+        for step in (1, -1):
+            if abs(sign + step) <= 1:
+                yield (*cluster[:feature], sign + step, *cluster[feature + 1 :]), step
+
+
+def published_radius(space, cluster):
+    weights = space.weights.tolist()
+    steps = [abs(c - best) for c, best in zip(cluster, space.planted.tolist(), strict=True)]
+    return 30 + dot(weights, steps) * (30 / (max(weights) / 10))
+
+
+def published_key(space, k=8):
+    key, pushed = [], set()
+    heap = [Waiting(30, tuple(space.planted.tolist()))]
+    while heap and len(key) < k:
+        cluster = heapq.heappop(heap).value
+        if cluster in key:
+            continue
+        key.append(cluster)
+        for neighbour, step in neighbours(cluster):
+            if any(neighbour) and neighbour not in pushed:
+                pushed.add(neighbour)
+                radius = published_radius(space, neighbour)
+                heapq.heappush(heap, Waiting(radius if step == 1 else 2 * radius, neighbour))
+    return key
+
+
+def exact_norm(point):
+    """The sum is rounded once, so the order of the features cannot break a tie."""
+    return math.sqrt(math.fsum(value * value for value in point))
+
+
+def published_precursors(space, wanted, directions):
+    """Published DFEST's uniform search: the points that it keeps, and its number of queries."""
+    points, queries = [], 0
+    while len(points) < wanted:
+        direction = next(directions)
+        for j in (1, 2, 3):
+            point = [float(sign) * 25 * space.dim * j for sign in direction]
+            queries += 1
+            if space.predict(point)[0]:
+                points.append(point)
+                break
+    return points, queries
+
+
+def published_cluster_search(space, precursors, wanted):
+    """Its cluster search: every (cluster, distance) recorded, nearest first, and the queries."""
+    heap, recorded, queries = [], {}, 0
+    for point in precursors:
+        heapq.heappush(heap, Waiting(exact_norm(point), point))
+    while heap and len(recorded) < wanted:
+        popped = heapq.heappop(heap)
+        point = last_flip = popped.value
+        queries += 1
+        if not space.predict(point)[0] or (cluster := cluster_of(point)) in recorded:
+            continue
+        for s in range(1, 100):
+            nearer = [(1 - s / 100) * value for value in point]
+            queries += 1
+            if not space.predict(nearer)[0]:
+                break
+            last_flip = nearer
+        recorded[cluster] = exact_norm(last_flip)
+        r = popped.priority if last_flip is point else recorded[cluster]
+        for neighbour, _ in neighbours(cluster):
+            placed = [sign * r / math.sqrt(space.dim) for sign in neighbour]
+            heapq.heappush(heap, Waiting(r, placed))
+    return sorted(recorded.items(), key=lambda entry: entry[1]), queries

@@ -36,9 +36,9 @@ class Published(Space):
         self._stream = stream
         self.planted: Clusters = read_only(draw_centre(stream, dim))
         self.weights: Floats = read_only(stream.permutation(np.arange(1.0, 2 * dim, 2)))
-        self._heaviest = 2 * dim - 1
-        self._slope = LEAST_RADIUS / (self._heaviest / 10)
-        farthest = LEAST_RADIUS * (1 + 20 * dim**2 / self._heaviest)
+        self._slope = LEAST_RADIUS / ((2 * dim - 1) / 10)
+        # The weights add up to d², and no feature is more than two steps from the planted cluster.
+        farthest = LEAST_RADIUS + 2 * dim**2 * self._slope
         super().__init__(np.zeros(dim), max_distance=farthest)
 
         # Costs are whole numbers, so clusters that tie do so to the last bit.
@@ -59,7 +59,7 @@ class Published(Space):
         return self.predict(offsets) != self.label
 
     def ray_distances(self, clusters: Clusters) -> Floats:
-        return LEAST_RADIUS * (1 + 10 * self.costs(clusters) / self._heaviest)
+        return LEAST_RADIUS + self.costs(clusters) * self._slope
 
     def nearest(self, k: int) -> Clusters:
         return self.costs.nearest(k)
