@@ -170,6 +170,6 @@ def published_cluster_search(space, precursors, wanted):
         recorded[cluster] = exact_norm(last_flip)
         r = popped.priority if last_flip is point else recorded[cluster]
         for neighbour, _ in neighbours(cluster):
-            placed = [sign * r / math.sqrt(space.dim) for sign in neighbour]
+            placed = np.array(neighbour) * r / math.sqrt(space.dim)
             heapq.heappush(heap, Waiting(r, placed))
     return sorted(recorded.items(), key=lambda entry: entry[1]), queries

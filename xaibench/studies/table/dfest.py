@@ -67,7 +67,7 @@ def uniform_search(
         waiting = np.arange(len(directions))
         for taken in range(1, _STRIDES + 1):
             strides[waiting] = taken
-            waiting = waiting[~space.flips(directions[waiting] * (stride * taken))]
+            waiting = waiting[space.predict(directions[waiting] * (stride * taken)) == 0]
         flipped = np.delete(np.arange(len(directions)), waiting)[: wanted - count]
         kept.clusters[count : count + len(flipped)] = directions[flipped]
         kept.stretches[count : count + len(flipped)] = stride * strides[flipped]

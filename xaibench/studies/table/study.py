@@ -53,7 +53,7 @@ def reproduce_table(
     advance: Callable[[], None] = lambda: None,
 ) -> list[Record]:
     """One record for each dimension. ``advance`` is called after every repeat of every one."""
-    records = []
+    records: list[Record] = []
     for dim in check_request(dims, repeats, seed):
         space, row = Published(dim, instance=0), POSTER[dim]
         if not records:
