@@ -29,6 +29,7 @@ class Problem:
         scale: Each feature's unit: a point's offset is (x − source) / scale.
         max_distance: Flips farther away than this do not count.
         max_order: The most features that a cluster may move. In the benchmark it is ``dim``.
+        max_calls: How many batches a real model should be sent. In the benchmark it is infinite.
         rng: The method's own random generator.
     """
 
@@ -46,6 +47,7 @@ class Problem:
         seed: int,
         k: int = DEFAULT_K,
         max_order: int | None = None,
+        max_calls: float = np.inf,
         bounds: Floats | None = None,
     ) -> None:
         self.dim = len(source)
@@ -55,6 +57,7 @@ class Problem:
         self.label = label
         self.max_distance = max_distance
         self.max_order = min(max_order or self.dim, self.dim)
+        self.max_calls = max_calls
         self.rng = _generator(check_seed(seed), source)
         self._predict = predict
         self._predict_proba = predict_proba

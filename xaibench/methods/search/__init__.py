@@ -1,0 +1,1 @@
+"""The parts from which dfest and dfest-plus are built."""

@@ -1,0 +1,223 @@
+"""What a search knows about each ray that it has met, and the only place where it queries."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from xaibench.core.arrays import Clusters, Floats, Integers
+from xaibench.core.compiled import kernel
+from xaibench.core.problem import Problem
+
+LOW, HIGH, GUESS, STRIDE, REACH = range(5)
+
+
+class Spent(Exception):
+    """The search may query no more for now."""
+
+
+class Ledger:
+    """Clusters by id, each with a bracket around its flip distance.
+
+    A ray is known not to flip at ``low`` and to flip at ``high``. ``guess`` is the best estimate
+    between them, and where the ray is tried next: one stride from the last query, with the stride
+    doubling each time, until the midpoint is nearer. So a good first guess saves most of a
+    bisection. A ray that cannot flip has an infinite ``low`` and ``guess``.
+
+    ``batch`` is how many rows a call may as well carry, because calls are dearer than rows.
+    """
+
+    def __init__(self, problem: Problem, batch: int = 1) -> None:
+        self.problem = problem
+        self.batch = batch
+        self.calls = 0
+        self._kept_rows = 0
+        self._call_limit = problem.max_calls
+        self._frame = np.array([problem.source, problem.scale])
+        self._ids: dict[bytes, int] = {}
+        self._key = np.dtype((np.void, problem.dim))
+        self.clusters: Clusters = np.zeros((0, problem.dim), dtype=np.int8)
+        self.table: Floats = np.zeros((5, 0))
+        self._grow(256)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    @property
+    def available(self) -> int:
+        """The rows that may still be spent."""
+        return self.problem.remaining - self._kept_rows if self.calls < self._call_limit else 0
+
+    @contextmanager
+    def keeping(self, rows: int, calls: float = 0) -> Iterator[None]:
+        """Run a block until it ends, or until only these many rows or calls are left."""
+        outer = self._kept_rows, self._call_limit
+        self._kept_rows += rows
+        self._call_limit -= calls
+        try:
+            yield
+        except Spent:
+            pass
+        finally:
+            self._kept_rows, self._call_limit = outer
+
+    def add(self, clusters: Clusters) -> Integers:
+        """The id of each cluster, new or known."""
+        known, before = self._ids, len(self)
+        keys = np.ascontiguousarray(clusters).view(self._key).ravel().tolist()
+        ids = np.array([known.setdefault(key, len(known)) for key in keys], dtype=np.int64)
+        if len(self) > before:
+            if len(self) > len(self.clusters):
+                self._grow(2 * len(self))
+            self.clusters[ids] = clusters
+            new = self.clusters[before : len(self)]
+            _open(self.table, before, new, self.problem.reach(new), self.problem.max_order)
+        return ids
+
+    def probe(self, ids: Integers, distance: float | Floats, stride: float | Floats) -> None:
+        """Try each ray at a distance, unless its bracket already tells what would happen."""
+        self.table[STRIDE, ids] = stride
+        distances = np.empty(len(ids))
+        distances[:] = distance
+        self._query(*_undecided(self.table, ids, distances))
+
+    def refine(self, ids: Integers) -> None:
+        """Narrow each bracket with one call: by half, or by more when rows are cheap."""
+        self._query(*_around_guesses(self.table, ids, max(1, self.batch // len(ids))))
+
+    def measure(self, ids: Integers, width: float = 0.0, share: float = 0.0) -> None:
+        """Narrow each bracket to an absolute width, or to a share of its distance."""
+        while len(ids := _wider_than(self.table, ids, width, share)):
+            self.refine(ids)
+
+    def rescan(self, ids: Integers, points: int) -> None:
+        """Walk flipping rays from the source, in case they also flip before their brackets."""
+        before = self.table[:, ids]
+        steps = np.arange(1, points + 1) / (points + 1)
+        self.table[LOW, ids] = 0.0
+        try:
+            self._query(np.repeat(ids, points), np.outer(before[LOW], steps).ravel())
+        finally:
+            unchanged = self.high[ids] == before[HIGH]
+            self.table[:, ids[unchanged]] = before[:, unchanged]
+
+    def _query(self, ids: Integers, distances: Floats) -> None:
+        if not len(ids):
+            return
+        affordable = self.available
+        if affordable <= 0:
+            raise Spent
+        self.calls += 1
+        self._ask(ids[:affordable], distances[:affordable])
+        if affordable < len(ids):
+            raise Spent
+
+    def _ask(self, ids: Integers, distances: Floats) -> None:
+        labels = self.problem.predict(_points(self.clusters, ids, distances, self._frame))
+        _record(self.table, ids, distances, labels, self.problem.label)
+
+    def _grow(self, capacity: int) -> None:
+        extra = capacity - len(self.clusters)
+        self.clusters = np.vstack([self.clusters, np.zeros((extra, self.problem.dim), np.int8)])
+        self.table = np.hstack([self.table, np.empty((5, extra))])
+        self.low: Floats = self.table[LOW]
+        self.high: Floats = self.table[HIGH]
+        self.guess: Floats = self.table[GUESS]
+
+
+class ProbabilityLedger(Ledger):
+    """A ledger that compares rays by the probability of the source's class at one distance.
+
+    That probability stands in for the flip distance, and one query closes its bracket. The same
+    search therefore runs on it with no bisection at all.
+    """
+
+    def __init__(self, problem: Problem, batch: int, distance: float) -> None:
+        super().__init__(problem, batch)
+        self.distance = distance
+
+    def _ask(self, ids: Integers, distances: Floats) -> None:
+        at = np.minimum(self.table[REACH, ids], self.distance)
+        probabilities = self.problem.predict_proba(_points(self.clusters, ids, at, self._frame))
+        self.table[:STRIDE, ids] = probabilities[:, self.problem.label]
+
+
+@kernel
+def _open(table: Floats, first: int, clusters: Clusters, reach: Floats, max_order: int) -> None:
+    for row in range(len(clusters)):
+        order = 0
+        for sign in clusters[row]:
+            order += sign != 0
+        allowed = 0 < order <= max_order and reach[row] > 0
+        table[LOW, first + row] = 0.0 if allowed else np.inf
+        table[HIGH, first + row] = table[GUESS, first + row] = table[STRIDE, first + row] = np.inf
+        table[REACH, first + row] = reach[row]
+
+
+@kernel
+def _undecided(table: Floats, ids: Integers, distances: Floats) -> tuple[Integers, Floats]:
+    kept_ids, kept_distances = np.empty_like(ids), np.empty_like(distances)
+    count = 0
+    for place, ray in enumerate(ids):
+        distance = min(distances[place], table[REACH, ray])
+        if table[LOW, ray] < distance < table[HIGH, ray]:
+            kept_ids[count], kept_distances[count] = ray, distance
+            count += 1
+    return kept_ids[:count], kept_distances[:count]
+
+
+@kernel
+def _wider_than(table: Floats, ids: Integers, width: float, share: float) -> Integers:
+    wide = np.empty_like(ids)
+    count = 0
+    for ray in ids:
+        if table[HIGH, ray] - table[LOW, ray] > max(width, share * table[LOW, ray], 1e-12):
+            wide[count] = ray
+            count += 1
+    return wide[:count]
+
+
+@kernel
+def _around_guesses(table: Floats, ids: Integers, points: int) -> tuple[Integers, Floats]:
+    """Evenly spaced distances, centred on each ray's guess and inside its bracket."""
+    repeated, distances = np.empty(len(ids) * points, np.int64), np.empty(len(ids) * points)
+    for place, ray in enumerate(ids):
+        guess = min(table[GUESS, ray], table[REACH, ray])
+        spread = min(guess - table[LOW, ray], table[HIGH, ray] - guess)
+        for point in range(points):
+            distance = guess + spread * (2 * (point + 1) / (points + 1) - 1)
+            repeated[place * points + point] = ray
+            distances[place * points + point] = min(distance, table[REACH, ray])
+    return repeated, distances
+
+
+@kernel
+def _points(clusters: Clusters, ids: Integers, distances: Floats, frame: Floats) -> Floats:
+    rows = np.empty((len(ids), clusters.shape[1]))
+    for row, ray in enumerate(ids):
+        order = 0
+        for feature in range(clusters.shape[1]):
+            order += clusters[ray, feature] != 0
+        step = distances[row] / np.sqrt(order)
+        for feature in range(clusters.shape[1]):
+            move = step * clusters[ray, feature]
+            rows[row, feature] = frame[0, feature] + frame[1, feature] * move
+    return rows
+
+
+@kernel
+def _record(table: Floats, ids: Integers, distances: Floats, labels: Integers, label: int) -> None:
+    """Update the brackets. A ray's distances come in rising order, so its first flip wins."""
+    for place, ray in enumerate(ids):
+        distance, stride = distances[place], table[STRIDE, ray]
+        if not table[LOW, ray] < distance < table[HIGH, ray]:
+            continue
+        if labels[place] != label:
+            table[HIGH, ray] = distance
+            table[GUESS, ray] = max(distance - stride, (table[LOW, ray] + distance) / 2)
+        elif distance < table[REACH, ray]:
+            table[LOW, ray] = distance
+            table[GUESS, ray] = min(distance + stride, (distance + table[HIGH, ray]) / 2)
+        else:
+            table[LOW, ray] = table[GUESS, ray] = np.inf
+        table[STRIDE, ray] = 2 * stride

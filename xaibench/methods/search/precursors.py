@@ -1,0 +1,34 @@
+"""DFEST's first phase: rays that flip at all, from which to search."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from xaibench.core.arrays import Clusters, Integers
+from xaibench.methods.search.ledger import Ledger
+
+# After this many rounds at the end of the rays that bring nothing new, there is nothing to find.
+_PATIENCE = 6
+
+
+def find_precursors(
+    ledger: Ledger, draw: Callable[[int], Clusters], wanted: int, radius: float
+) -> Integers:
+    """Up to ``wanted`` drawn clusters that flip on a sphere, which widens until some do."""
+    problem = ledger.problem
+    count, idle = wanted, 0
+    while idle < _PATIENCE:
+        known = len(ledger)
+        ids = np.unique(ledger.add(draw(count)))
+        ledger.probe(ids, radius, radius / 4)
+        flipped = ledger.high[ids] < np.inf
+        # A random ray that did not flip is no candidate for the answer.
+        ledger.guess[ids[~flipped]] = np.inf
+        flipping = ids[flipped]
+        if len(flipping):
+            return flipping[np.argsort(ledger.guess[flipping], kind="stable")[:wanted]]
+        if radius >= problem.max_distance:
+            count = min(2 * count, max(ledger.available, 1))
+            idle += len(ledger) == known
+        radius = min(2 * radius, problem.max_distance)
+    return np.zeros(0, dtype=np.int64)
