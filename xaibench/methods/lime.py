@@ -1,0 +1,49 @@
+"""LIME (Ribeiro, Singh and Guestrin, 2016), through the lime library."""
+
+import math
+
+import numpy as np
+from lime.lime_tabular import LimeTabularExplainer
+from sklearn.linear_model import Ridge
+
+from xaibench.core.problem import Problem
+from xaibench.core.ranking import Ranking
+from xaibench.methods.empty import empty
+from xaibench.methods.sampling import BATCH_VALUES, draw_seed, rows_at
+
+# With this many rows for each feature, the mean of several fits is nearly as good as one big fit.
+_LEAST_ROWS_PER_DIM = 16
+
+
+def lime(problem: Problem) -> Ranking:
+    """Fit LIME's linear surrogate to samples around the source, and follow its slopes."""
+    dim = problem.dim
+    if problem.remaining < 2:
+        return empty(problem)
+    # Rarer flips tell more about the nearest ones. Lengths of Gaussian offsets vary by a share of
+    # about 1/√d, so this draws them in by the same part of their range at every dimension.
+    spread = math.exp(-0.4 / math.sqrt(dim))
+    explainer = LimeTabularExplainer(
+        # lime reads only the mean and the standard deviation of its training data.
+        np.array([[-spread] * dim, [spread] * dim]),
+        discretize_continuous=False,
+        sample_around_instance=True,
+        feature_selection="none",
+        random_state=draw_seed(problem),
+    )
+    weights = np.zeros(dim)
+    # lime holds several copies of its samples, so a large budget is spent over several fits.
+    fits = max(1, problem.remaining // max(BATCH_VALUES // dim, _LEAST_ROWS_PER_DIM * dim))
+    for left in range(fits, 0, -1):
+        explanation = explainer.explain_instance(
+            np.zeros(dim),
+            lambda offsets: problem.predict_proba(rows_at(problem, offsets)),
+            num_features=dim,
+            num_samples=problem.remaining // left,
+            model_regressor=Ridge(alpha=dim),
+        )
+        for feature, weight in explanation.local_exp[1]:
+            weights[feature] += weight
+    # A constant output leaves rounding errors, which are no slopes.
+    weights[np.abs(weights) < 1e-15] = 0
+    return Ranking.from_slopes(problem, weights / problem.scale)

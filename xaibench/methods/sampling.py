@@ -1,0 +1,76 @@
+"""What the rivals share: queries by offset, random directions, and seeding a library."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from xaibench.core.arrays import Booleans, Floats
+from xaibench.core.problem import Problem
+
+# The most values that a rival puts in one matrix, so that memory does not grow with the budget.
+BATCH_VALUES = 2**20
+_ROUNDS = 32
+
+
+def rows_at(problem: Problem, offsets: Floats) -> Floats:
+    return problem.source + problem.scale * offsets
+
+
+def flips(problem: Problem, offsets: Floats) -> Booleans:
+    """Whether each offset changes the label."""
+    flipped: Booleans = problem.predict(rows_at(problem, offsets)) != problem.label
+    return flipped
+
+
+def probability(problem: Problem, offsets: Floats) -> Floats:
+    """P(class 1) at each offset."""
+    return problem.predict_proba(rows_at(problem, offsets))[:, 1]
+
+
+def in_shell(problem: Problem, count: int, inner: float, outer: float) -> Floats:
+    """Offsets spread uniformly between two distances from the source."""
+    offsets = problem.rng.standard_normal((count, problem.dim))
+    volumes = problem.rng.uniform((inner / outer) ** problem.dim, 1, count)
+    offsets *= (outer * volumes ** (1 / problem.dim) / np.linalg.norm(offsets, axis=1))[:, None]
+    return offsets
+
+
+def nearest_first(offsets: Floats) -> Floats:
+    return offsets[np.argsort(np.linalg.norm(offsets, axis=1), kind="stable")]
+
+
+def nearest_flips(problem: Problem, count: int, rows: int) -> Floats:
+    """Spend that many rows to find up to ``count`` offsets that flip, as near as possible.
+
+    Rows are drawn from a ball that grows while nothing flips, and then shrinks to the farthest
+    offset kept. So it finds its own size, whatever the distance to the boundary.
+    """
+    found = np.zeros((0, problem.dim))
+    radius = min(math.sqrt(problem.dim), problem.max_distance)
+    batch = min(max(count, rows // _ROUNDS, 2), BATCH_VALUES // problem.dim)
+    for spent in range(0, rows, batch):
+        drawn = in_shell(problem, min(batch, rows - spent), 0, radius)
+        found = nearest_first(np.vstack([found, drawn[flips(problem, drawn)]]))[:count]
+        if len(found) == count:
+            radius = float(np.linalg.norm(found[-1]))
+        elif not len(found):
+            radius = min(1.25 * radius, problem.max_distance)
+    return found
+
+
+def draw_seed(problem: Problem) -> int:
+    """A seed for a library, from the method's own stream."""
+    return int(problem.rng.integers(2**32))
+
+
+@contextmanager
+def borrowed_global_stream(problem: Problem) -> Iterator[None]:
+    """Seed NumPy's global stream for a library that draws from it, and put it back afterwards."""
+    state = np.random.get_state()
+    np.random.seed(draw_seed(problem))
+    try:
+        yield
+    finally:
+        np.random.set_state(state)
