@@ -56,7 +56,7 @@ class Published(Space):
         return self._radii.margins(rows, self._frame)
 
     def flips(self, offsets: Floats) -> Booleans:
-        return self.predict(offsets) != self.label
+        return self.predict(offsets).astype(np.bool_)
 
     def ray_distances(self, clusters: Clusters) -> Floats:
         return LEAST_RADIUS + self.costs(clusters) * self._slope

@@ -1,5 +1,6 @@
 """Rerun each row of the poster's table, and score the same answers against the real truth."""
 
+import math
 import statistics
 import time
 from collections.abc import Callable, Iterable
@@ -16,9 +17,10 @@ from xaibench.scoring.loss import ranking_loss
 from xaibench.scoring.score import score
 from xaibench.spaces.published import Published
 from xaibench.studies.table.dfest import published_dfest
-from xaibench.studies.table.lime import published_lime
 from xaibench.studies.table.poster import POSTER, Row, lies_within
 
+# The version of a record's fields. Raise it when one changes its meaning.
+FORMAT = 1
 MAX_REPEATS = 1000
 BUDGET_PER_DIM = 100
 # The methods of the poster's table, by the prefix of their fields in a record.
@@ -31,14 +33,14 @@ class Run(NamedTuple):
     answer: Ranking
     queries: int
     seconds: float
-    flip_share: float | None = None
+    flip_share: float = math.nan
 
 
 def check_request(dims: Iterable[int], repeats: int, seed: int) -> list[int]:
     """Refuse a wrong call before any work, and return the dimensions in order, each once."""
     chosen = sorted(set(dims))
     if not chosen:
-        raise InputError(f"Give at least one dimension: choose from {str(list(POSTER))[1:-1]}.")
+        raise InputError(f"Give at least one dimension: choose from {', '.join(map(str, POSTER))}.")
     for dim in chosen:
         check_choice("dimension", dim, POSTER)
     check_integer("The number of repeats", repeats, 1, MAX_REPEATS)
@@ -50,22 +52,23 @@ def reproduce_table(
     dims: Iterable[int] = POSTER,
     repeats: int = 5,
     seed: int = 0,
-    advance: Callable[[], None] = lambda: None,
+    advance: Callable[[int], None] = lambda dim: None,
 ) -> list[Record]:
-    """One record for each dimension. ``advance`` is called after every repeat of every one."""
-    records: list[Record] = []
-    for dim in check_request(dims, repeats, seed):
+    """One record for each dimension. ``advance`` is told the dimension after each repeat."""
+    chosen = check_request(dims, repeats, seed)
+    # Compile and import before anything is timed.
+    _run_all(Published(2, instance=0), POSTER[2], np.random.default_rng(0))
+    records = []
+    for dim in chosen:
         space, row = Published(dim, instance=0), POSTER[dim]
-        if not records:
-            # Compile and import before anything is timed.
-            _run_all(Published(2, instance=0), POSTER[2], np.random.default_rng(0))
         repeated = []
         for repeat in range(repeats):
             # A repeat's stream depends on neither the other dimensions nor the number of repeats.
             repeated.append(_run_all(space, row, np.random.default_rng([dim, repeat, seed])))
-            advance()
+            advance(dim)
         runs = {name: [each[name] for each in repeated] for name in repeated[0]}
         settings = {
+            "format": FORMAT,
             "dim": dim,
             "repeats": repeats,
             "seed": seed,
@@ -78,6 +81,9 @@ def reproduce_table(
 
 
 def _run_all(space: Published, row: Row, rng: np.random.Generator) -> dict[str, Run]:
+    # lime loads scikit-learn, which a refused call should not wait for.
+    from xaibench.studies.table.lime import published_lime
+
     dfest_rng, lime_rng = rng.spawn(2)
     start = time.perf_counter()
     answer, queries = published_dfest(space, row.precursors, row.clusters, dfest_rng)
@@ -120,7 +126,7 @@ def _audit(space: Published, runs: dict[str, list[Run]]) -> Record:
     record: Record = {
         "key_in_top_8": round(DEFAULT_K * key_score.precision),
         "key_true_loss": key_score.loss,
-        "lime_flip_share": statistics.median(run.flip_share or 0.0 for run in runs["lime"]),
+        "lime_flip_share": statistics.median(run.flip_share for run in runs["lime"]),
     }
     for name in ("dfest", "lime", "empty", "our_dfest"):
         losses = [score(space, run.answer).loss for run in runs[name]]
