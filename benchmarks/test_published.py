@@ -1,6 +1,6 @@
 """Published DFEST, compiled, beside the one-point-at-a-time reference, at the poster's P and A.
 
-The reference is plain Python and keeps every point on its heap. At d = 128 it takes gigabytes, so
+The reference is plain Python and keeps whole points on its heap. That is too heavy at d = 128, so
 the compiled search runs alone there.
 """
 
