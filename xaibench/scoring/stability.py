@@ -1,0 +1,94 @@
+"""Stability, from "On the Instability of Local Posthoc Explanations", and its chance level."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from xaibench.core.errors import InputError, check_integer
+from xaibench.scoring.attributions import magnitudes, place_weights
+
+# The chance level looks at this many rankings, which is all of them up to 7 features.
+RANKINGS = 5040
+MAX_PERTURBATIONS = 1000
+
+
+def stability_score(reference: ArrayLike, perturbed: ArrayLike) -> float:
+    """The least NDCG of the perturbed inputs' attributions, with the reference as relevance.
+
+    `reference` has one attribution for each feature, and `perturbed` a row of them for each
+    perturbed input. Signs are ignored, ties are averaged, and pandas objects are matched by
+    feature name. 1 is perfectly stable; compare anything less with `stability_chance`.
+
+    The result is NaN, for undefined, if the reference or any row is all zeros and so ranks nothing.
+    """
+    relevance = magnitudes("The reference attributions", reference, ndim=1)
+    rows = magnitudes("The perturbed attributions", _by_name(reference, perturbed), ndim=2)
+    if rows.shape[1] != len(relevance):
+        raise InputError(
+            f"The reference has {len(relevance)} attributions, but each perturbed row has "
+            f"{rows.shape[1]}: give one row for each perturbed input, with the same features."
+        )
+    return float(_ndcg(relevance, place_weights(rows, _discounts(len(relevance)))).min())
+
+
+def stability_chance(reference: ArrayLike, perturbations: int = 10) -> float:
+    """The `stability_score` to expect if each of that many perturbed inputs ranked at random.
+
+    It is exact up to 7 features, and beyond that a repeatable estimate, good to about 0.005 for 10
+    perturbations. It is NaN if the reference is all zeros.
+    """
+    relevance = magnitudes("The reference attributions", reference, ndim=1)
+    count = check_integer("The number of perturbations", perturbations, 1, MAX_PERTURBATIONS)
+    scores = np.sort(_random_ndcg(np.sort(relevance)))
+    # The least of m draws is at least the i-th of n sorted scores with probability (1 − i/n)^m.
+    at_least = np.linspace(1, 0, len(scores) + 1) ** count
+    return float(np.minimum(scores @ -np.diff(at_least), 1.0))
+
+
+def _discounts(features: int) -> NDArray[np.float64]:
+    return np.reciprocal(np.log2(np.arange(features, dtype=np.float64) + 2))
+
+
+def _ndcg(relevance: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    ideal = np.sort(relevance)[::-1] @ _discounts(len(relevance))
+    # Rounding lets a perfect ranking score exactly 1, whatever order its sum was taken in.
+    scores: NDArray[np.float64] = (weights @ relevance / ideal).round(12)
+    return scores
+
+
+def _random_ndcg(relevance: NDArray[np.float64]) -> NDArray[np.float64]:
+    features = len(relevance)
+    discounts = _discounts(features)
+    if math.factorial(min(features, 8)) <= RANKINGS:
+        return _ndcg(relevance, np.array(list(itertools.permutations(discounts))))
+    rng = np.random.default_rng(0)
+    rows = min(RANKINGS, max(1, 2**22 // features))  # bounds the memory for long vectors
+    block = np.tile(discounts, (rows, 1))
+    blocks = range(math.ceil(RANKINGS / rows))
+    return np.concatenate([_ndcg(relevance, rng.permuted(block, axis=1)) for _ in blocks])
+
+
+def _by_name(reference: Any, perturbed: Any) -> Any:
+    """Put named rows in the reference's order, since importances often come sorted by size."""
+    if isinstance(perturbed, pd.DataFrame):
+        perturbed = [row for _, row in perturbed.iterrows()]
+    if not (isinstance(reference, pd.Series) and isinstance(perturbed, list | tuple)):
+        return perturbed
+    return [_reorder(row, reference.index) for row in perturbed]
+
+
+def _reorder(row: Any, names: "pd.Index[Any]") -> Any:
+    if not isinstance(row, pd.Series) or row.index.equals(names):
+        return row
+    unmatched = [*names.symmetric_difference(row.index, sort=False)]
+    unmatched += [*names[names.duplicated()], *row.index[row.index.duplicated()]]
+    if unmatched:
+        raise InputError(
+            f"Feature {unmatched[0]!r} must stand exactly once in the reference and in each "
+            "perturbed row: pass arrays to match by position instead."
+        )
+    return row.loc[names]
