@@ -1,0 +1,173 @@
+"""What each preset trains and explains."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from itertools import product
+
+MAIN_TASK = "ag-news"
+OTHER_TASKS = ("sst2", "mnli")
+
+TWO_LAYER, LSTM, TINY_BERT, DISTILBERT = "2-layer", "LSTM", "tiny BERT", "DistilBERT"
+DENSE, SPARSEMAX, PRETRAINED_SPARSE = "dense", "sparsemax", "pretrained sparse"
+LIME, SHAPLEY, GRADIENTS = "LIME", "Shapley", "Integrated Gradients"
+
+CHECKPOINTS = {
+    TINY_BERT: "google/bert_uncased_L-2_H-128_A-2",
+    DISTILBERT: "distilbert/distilbert-base-uncased",
+}
+SPARSE_CHECKPOINT = "Intel/distilbert-base-uncased-sparse-90-unstructured-pruneofa"
+SIMILARITY_CHECKPOINT = "sentence-transformers/all-MiniLM-L6-v2"
+
+# An explainer, with its number of samples, permutations or steps.
+Setting = tuple[str, int]
+LIME_SWEEP = ((LIME, 100), (LIME, 1000), (LIME, 5000))
+SHAPLEY_SWEEP = ((SHAPLEY, 25), (SHAPLEY, 100), (SHAPLEY, 1000))
+GRADIENTS_SWEEP = ((GRADIENTS, 50), (GRADIENTS, 500))
+CHEAPEST = ((LIME, 100), (SHAPLEY, 25), (GRADIENTS, 50))
+
+
+@dataclass(frozen=True)
+class Model:
+    """A classifier and its training. Transformers start from `checkpoint`, the rest from noise."""
+
+    kind: str
+    epochs: int
+    rows: int
+    embedding: int = 0
+    hidden: int = 0
+    checkpoint: str = ""
+    sparsity: str = DENSE
+    task: str = MAIN_TASK
+
+    @property
+    def name(self) -> str:
+        shape = self.sparsity if self.checkpoint else f"{self.embedding}x{self.hidden}"
+        return f"{self.kind} {shape}, epochs {self.epochs}"
+
+
+@dataclass(frozen=True)
+class Run:
+    """Part of an experiment: each setting, on a model's first seeds and a task's first texts."""
+
+    experiment: str
+    model: Model
+    settings: tuple[Setting, ...]
+    seeds: int
+    texts: int
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    runs: tuple[Run, ...]
+    max_words: int
+    bins: int
+    language_model: str = "openai-community/gpt2"
+    perturbations: int = 10
+
+    def capped(self, seeds: int | None, texts: int | None) -> "Preset":
+        runs = tuple(
+            replace(
+                run,
+                seeds=min(run.seeds, seeds or run.seeds),
+                texts=min(run.texts, texts or run.texts),
+            )
+            for run in self.runs
+        )
+        return replace(self, runs=runs)
+
+    def with_sparse_model(self, checkpoint: str) -> "Preset":
+        """Run a pretrained sparse model beside each dense one of the sparsity experiment.
+
+        It is a DistilBERT, so it is only compared with one, and a preset without one gains it.
+        """
+        distilbert = [run for run in self.runs if run.model.kind == DISTILBERT]
+        dense = [r for r in distilbert if (r.experiment, r.model.sparsity) == ("sparsity", DENSE)]
+        dense = dense or [Run("sparsity", _SMALL_DISTILBERT, ((GRADIENTS, 50),), 2, 8)]
+        sparse = [
+            replace(r, model=replace(r.model, checkpoint=checkpoint, sparsity=PRETRAINED_SPARSE))
+            for r in dense
+        ]
+        kept = [run for run in self.runs if run.model.sparsity != PRETRAINED_SPARSE]
+        return replace(self, runs=tuple(dict.fromkeys([*kept, *dense, *sparse])))
+
+
+def stream(*parts: object) -> int:
+    """A random seed that depends only on what it is for, so that no result depends on the rest."""
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:7])
+
+
+def _transformer(kind: str, epochs: int, rows: int) -> Model:
+    return Model(kind, epochs, rows, checkpoint=CHECKPOINTS[kind])
+
+
+def _runs(
+    experiment: str, models: list[Model], settings: tuple[Setting, ...], seeds: int, texts: int
+) -> tuple[Run, ...]:
+    return tuple(Run(experiment, model, settings, seeds, texts) for model in models)
+
+
+def _dense_and_sparsemax(model: Model, *tasks: str) -> list[Model]:
+    return [replace(model, task=t, sparsity=s) for t, s in product(tasks, (DENSE, SPARSEMAX))]
+
+
+_SMALL_DISTILBERT = _transformer(DISTILBERT, 1, 1000)
+
+
+def _smoke() -> Preset:
+    two_layer, lstm = (Model(kind, 4, 2000, 16, 16) for kind in (TWO_LAYER, LSTM))
+    tiny = _transformer(TINY_BERT, 1, 2000)
+    models = [two_layer, replace(two_layer, embedding=32, hidden=64), lstm, tiny]
+    sweep = (*LIME_SWEEP[:2], *GRADIENTS_SWEEP)
+    runs = (
+        *_runs("settings", [two_layer], sweep, 2, 4),
+        *_runs("size", models, CHEAPEST, 2, 4),
+        *_runs("perplexity", [two_layer], CHEAPEST, 2, 8),
+        *_runs("sparsity", _dense_and_sparsemax(tiny, MAIN_TASK), CHEAPEST, 2, 4),
+        *_runs("agreement", models, CHEAPEST, 2, 4),
+    )
+    return Preset("smoke", runs, max_words=12, bins=3, language_model="distilbert/distilgpt2")
+
+
+def _small() -> Preset:
+    two_layer, lstm = (Model(kind, 3, 9000, 16, 32) for kind in (TWO_LAYER, LSTM))
+    larger = [replace(two_layer, embedding=128, hidden=256), replace(lstm, embedding=64, hidden=96)]
+    tiny = _transformer(TINY_BERT, 1, 9000)
+    models = [two_layer, lstm, *larger, tiny]
+    runs = (
+        *_runs("settings", [two_layer, lstm], (*LIME_SWEEP, *GRADIENTS_SWEEP), 3, 10),
+        *_runs("settings", [tiny], GRADIENTS_SWEEP, 3, 10),
+        *_runs("settings", [two_layer], SHAPLEY_SWEEP, 3, 4),
+        *_runs("size", models, CHEAPEST, 3, 30),
+        *_runs("size", [_SMALL_DISTILBERT], ((GRADIENTS, 50),), 2, 8),
+        *_runs("perplexity", [two_layer, lstm], CHEAPEST, 3, 160),
+        *_runs("sparsity", _dense_and_sparsemax(tiny, MAIN_TASK), CHEAPEST, 3, 20),
+        *_runs("sparsity", _dense_and_sparsemax(tiny, *OTHER_TASKS), CHEAPEST, 3, 10),
+        *_runs("agreement", models, CHEAPEST, 3, 30),
+    )
+    return Preset("small", runs, max_words=20, bins=4)
+
+
+def _paper() -> Preset:
+    rows = 400_000  # all of the largest task, MNLI
+    grid = product((TWO_LAYER, LSTM), (2, 5, 10), (32, 128, 512), (32, 128, 512))
+    models = [Model(kind, epochs, rows, width, hidden) for kind, epochs, width, hidden in grid]
+    models += [_transformer(kind, epochs, rows) for kind in CHECKPOINTS for epochs in (1, 2, 3)]
+    distilbert = _transformer(DISTILBERT, 2, rows)
+    typical = [Model(kind, 5, rows, 128, 128) for kind in (TWO_LAYER, LSTM)]
+    typical += [_transformer(TINY_BERT, 2, rows), distilbert]
+    sweep = (*LIME_SWEEP, *SHAPLEY_SWEEP, *GRADIENTS_SWEEP)
+    usual = ((LIME, 1000), (SHAPLEY, 25), (GRADIENTS, 50))
+    sparsity = _dense_and_sparsemax(distilbert, MAIN_TASK, *OTHER_TASKS)
+    runs = (
+        *_runs("settings", typical, sweep, 30, 300),
+        *_runs("size", models, usual, 30, 300),
+        *_runs("perplexity", typical, usual, 30, 300),
+        *_runs("sparsity", sparsity, usual, 30, 300),
+        *_runs("agreement", typical, sweep, 30, 300),
+        *_runs("agreement", [m for m in models if m not in typical], usual, 30, 300),
+    )
+    return Preset("paper", runs, max_words=128, bins=8).with_sparse_model(SPARSE_CHECKPOINT)
+
+
+PRESETS = {preset.name: preset for preset in (_smoke(), _small(), _paper())}
