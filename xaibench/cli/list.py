@@ -1,0 +1,38 @@
+import inspect
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+
+def command() -> None:
+    """Show the built-in methods, families and suites."""
+    from xaibench.methods.registry import METHODS
+    from xaibench.runner.suites import SUITES
+    from xaibench.spaces.registry import FAMILIES
+
+    sections = {
+        "Methods": {
+            name: method.summary + (f" (needs the {method.extra} extra)" if method.extra else "")
+            for name, method in METHODS.items()
+        },
+        "Families": {
+            name: (inspect.getdoc(family) or "").partition("\n")[0].rstrip(".")
+            for name, family in FAMILIES.items()
+        },
+        "Suites": {
+            name: f"{suite.summary}. {len(suite.families)} families, d = {suite.dims[0]} to "
+            f"{suite.dims[-1]}, {len(suite.instances)} instances, {suite.budget_per_dim}·d "
+            f"queries, revision {suite.revision}"
+            for name, suite in SUITES.items()
+        },
+    }
+    table = Table.grid(padding=(0, 2))
+    table.add_column(no_wrap=True)
+    for title, entries in sections.items():
+        if table.rows:
+            table.add_row()
+        table.add_row(Text(title, style="bold"))
+        for name, description in entries.items():
+            table.add_row(Text(f"  {name}"), Text(description))
+    Console().print(table)

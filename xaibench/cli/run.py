@@ -1,0 +1,77 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from xaibench.cli.guard import running_users_code
+from xaibench.cli.parsing import parse_instances, parse_integers, parse_list
+from xaibench.core.errors import check_choice
+
+
+def command(
+    methods: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[METHOD]...",
+            help="Built-in names, file.py:name or module:name. By default: dfest lime shap random.",
+        ),
+    ] = None,
+    suite: Annotated[str, Option(help="standard, soft or quick.")] = "standard",
+    families: Annotated[
+        str | None, Option(help="Such as funnel,plane, or your own as file.py:name.")
+    ] = None,
+    dims: Annotated[str | None, Option(help="Dimensions, such as 2,8,32.")] = None,
+    instances: Annotated[str | None, Option(help="A count, or a range such as 1000:1020.")] = None,
+    budget_per_dim: Annotated[
+        str | None, Option(help="Rows a method may query per dimension, such as 10,100,1000.")
+    ] = None,
+    seed: Annotated[int, Option(help="Seeds the methods, not the spaces.")] = 0,
+    jobs: Annotated[
+        int | None,
+        Option(help="Worker processes; by default one a core. 0 runs in-process, for debuggers."),
+    ] = None,
+    timeout: Annotated[float, Option(help="Seconds that one cell may take.")] = 600,
+    out: Annotated[Path | None, Option(help="A folder for results.jsonl.")] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Run only the cells that --out lacks.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's cluster.")
+    ] = None,
+    by: Annotated[str, Option(help="Columns by dim, family, budget or order.")] = "dim",
+    format: Annotated[str, Option(help="table, markdown, latex, csv or json.")] = "table",
+) -> None:
+    """Score methods on a suite and print the table."""
+    from xaibench.methods.registry import DEFAULT_METHODS
+    from xaibench.runner.run import run
+    from xaibench.runner.summary import GROUPINGS
+    from xaibench.runner.tables import FORMATS
+
+    check_choice("format", format, FORMATS)
+    check_choice("grouping", by, GROUPINGS)
+    with running_users_code():
+        results = run(
+            [name for given in methods for name in _names(given)] if methods else DEFAULT_METHODS,
+            suite=suite,
+            families=parse_list(families),
+            dims=parse_integers("--dims", dims),
+            instances=parse_instances(instances),
+            budget_per_dim=parse_integers("--budget-per-dim", budget_per_dim),
+            seed=seed,
+            jobs=jobs,
+            timeout=timeout,
+            out=out,
+            resume=resume,
+            scheduler=scheduler,
+        )
+    print(results.table(by, format=format), flush=True)
+    for failure in results.failures:
+        print(f"\n{failure}", file=sys.stderr)
+    raise typer.Exit(1 if results.failures else 0)
+
+
+def _names(given: str) -> list[str]:
+    """Methods may be comma-separated like every other list, but a path may hold a comma."""
+    return [given] if Path(given.rpartition(":")[0]).is_file() else parse_list(given) or [given]

@@ -1,0 +1,38 @@
+"""What went wrong in a cell, in words. The first line is always ``Kind: message``."""
+
+import importlib
+import signal
+import traceback
+from pathlib import Path
+
+_PLUMBING = (str(Path(__file__).parent), str(Path(importlib.__file__).parent), "<frozen importlib")
+_MAX_MESSAGE = 2000
+_MAX_FRAMES = 20
+
+
+def describe(error: BaseException) -> str:
+    """An exception and the traceback of the user's code, without the runner's own frames."""
+    report = traceback.TracebackException.from_exception(error)
+    try:
+        message = str(error)[:_MAX_MESSAGE]
+    except Exception:
+        message = ""
+    frames = [frame for frame in report.stack if not frame.filename.startswith(_PLUMBING)]
+    lines = traceback.format_list(frames[-_MAX_FRAMES:])
+    where = "\nTraceback (most recent call last):\n" + "".join(lines).rstrip() if lines else ""
+    return f"{type(error).__name__}: {message}{where}"
+
+
+def describe_death(exit_code: int) -> str:
+    """Why a worker process ended, from its exit code."""
+    if exit_code >= 0:
+        return f"Exit: the method ended its process, with status {exit_code}."
+    if exit_code == -9:
+        return "Killed: the method's process was killed, most often for want of memory."
+    return (
+        f"Crash: the method's process died of signal {-exit_code}, {signal.strsignal(-exit_code)}."
+    )
+
+
+def kind_of(error: str) -> str:
+    return error.partition(":")[0]
