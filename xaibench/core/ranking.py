@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -15,6 +17,7 @@ from xaibench.core.clusters import (
     to_strings,
 )
 from xaibench.core.errors import InvalidAnswer
+from xaibench.core.interactions import Interactions, as_interactions, fit_polynomial
 from xaibench.core.problem import Problem
 
 
@@ -89,6 +92,25 @@ class Ranking:
         spread = (steps**2).sum(axis=0)
         slopes = (attributions * steps).sum(axis=0) / np.where(spread > 0, spread, 1)
         return cls.from_slopes(problem, slopes)
+
+    @classmethod
+    def from_interactions(
+        cls, problem: Problem, values: Interactions | Sequence[Interactions], baselines: ArrayLike
+    ) -> Ranking:
+        """Rank from interaction values of P(class 1), with one mapping for each baseline.
+
+        A mapping goes from tuples of features to values that add up to P(source) − P(baseline), as
+        those of k-SII, STII and FSII do. A missing tuple counts as 0. The values are fitted by a
+        polynomial in the offsets, and the answer is the clusters along which it moves farthest out
+        of the source's class. With single features only, this is ``from_attributions``.
+        """
+        offsets = (_finite_rows(problem, baselines, "Baselines") - problem.source) / problem.scale
+        gathered = as_interactions(values, len(offsets), problem.dim)
+        if not gathered:
+            return cls(np.zeros((0, problem.dim)))
+        way_out = {term: (1 - 2 * problem.label) * value for term, value in gathered.items()}
+        distance = float(np.linalg.norm(offsets, axis=1).mean())
+        return cls(fit_polynomial(way_out, offsets).highest(distance, problem.k))
 
     @classmethod
     def from_importances(cls, problem: Problem, values: ArrayLike) -> Ranking:

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 from lime.lime_tabular import LimeTabularExplainer
-from sklearn.linear_model import Ridge
 
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
@@ -13,6 +12,7 @@ from xaibench.methods.sampling import BATCH_VALUES, draw_seed, rows_at
 
 # With this many rows for each feature, the mean of several fits is nearly as good as one big fit.
 _LEAST_ROWS_PER_DIM = 16
+_NARROWING = 0.4
 
 
 def lime(problem: Problem) -> Ranking:
@@ -22,7 +22,7 @@ def lime(problem: Problem) -> Ranking:
         return empty(problem)
     # Rarer flips tell more about the nearest ones. Lengths of Gaussian offsets vary by a share of
     # about 1/√d, so this draws them in by the same part of their range at every dimension.
-    spread = math.exp(-0.4 / math.sqrt(dim))
+    spread = math.exp(-_NARROWING / math.sqrt(dim))
     explainer = LimeTabularExplainer(
         # lime reads only the mean and the standard deviation of its training data.
         np.array([[-spread] * dim, [spread] * dim]),
@@ -40,7 +40,6 @@ def lime(problem: Problem) -> Ranking:
             lambda offsets: problem.predict_proba(rows_at(problem, offsets)),
             num_features=dim,
             num_samples=problem.remaining // left,
-            model_regressor=Ridge(alpha=dim),
         )
         for feature, weight in explanation.local_exp[1]:
             weights[feature] += weight

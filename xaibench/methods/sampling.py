@@ -44,18 +44,18 @@ def nearest_first(offsets: Floats) -> Floats:
 def nearest_flips(problem: Problem, count: int, rows: int) -> Floats:
     """Spend that many rows to find up to ``count`` offsets that flip, as near as possible.
 
-    Rows are drawn from a ball that grows while nothing flips, and then shrinks to the farthest
+    Rows are drawn from a ball that grows while too few flip, and then shrinks to the farthest
     offset kept. So it finds its own size, whatever the distance to the boundary.
     """
     found = np.zeros((0, problem.dim))
     radius = min(math.sqrt(problem.dim), problem.max_distance)
-    batch = min(max(count, rows // _ROUNDS, 2), BATCH_VALUES // problem.dim)
+    batch = min(max(rows // _ROUNDS, 2), BATCH_VALUES // problem.dim)
     for spent in range(0, rows, batch):
         drawn = in_shell(problem, min(batch, rows - spent), 0, radius)
         found = nearest_first(np.vstack([found, drawn[flips(problem, drawn)]]))[:count]
         if len(found) == count:
             radius = float(np.linalg.norm(found[-1]))
-        elif not len(found):
+        elif len(found) <= count * spent / rows / 2:
             radius = min(1.25 * radius, problem.max_distance)
     return found
 
