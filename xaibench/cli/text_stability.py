@@ -95,7 +95,7 @@ def command(
     console = Console(highlight=False)
     console.print(_table(write_report(outcome, plan.bins, folder)))
     notes = [
-        "A finding is supported or contradicted only if the whole interval says so. No effect "
+        "A finding is supported or contradicted only if the whole 95% interval says so. No effect "
         "means within ±2%.",
         f"Perturbed texts kept {outcome.texts['similarity'].mean():.1%} similarity on average.",
         *outcome.notes,
@@ -105,17 +105,18 @@ def command(
 
 
 def _table(findings: "pd.DataFrame") -> Table:
-    headers = "The paper's finding", "Ours (chance)", "Change, 95% interval", "Verdict"
-    table = Table(*headers, box=box.HORIZONTALS, show_lines=True)
-    table.columns[1].no_wrap = table.columns[2].no_wrap = True
+    headers = "The paper's finding", "Ours (chance)", "Change, interval", "Verdict"
+    table = Table(*headers, box=box.HORIZONTALS, show_lines=True, padding=0)
+    for column in table.columns[1:]:
+        column.no_wrap = True
     for row in findings.to_dict("records"):
         ours = change = ""
         if not math.isnan(row["change"]):
-            ours = "   {value:.3f} ({chance:.3f})\nvs {base:.3f} ({base_chance:.3f})".format_map(
-                row
+            ours = "   {value:.3f} ({chance:.3f})\nvs {base:.3f} ({base_chance:.3f})"
+            change = "{change:+.1%}" + (
+                "" if math.isnan(row["low"]) else "\n{low:+.1%} to {high:+.1%}"
             )
-            interval = "" if math.isnan(row["low"]) else " ({low:+.1%}, {high:+.1%})"
-            change = ("{change:+.1%}" + interval + "\nseeds {seeds}, texts {texts}").format_map(row)
-        verdict = f"[{COLOURS[row['verdict']]}]{row['verdict']}[/]\n[dim]{row['reason']}"
-        table.add_row(f"{row['paper']}\n[dim]{row['comparison']}", ours, change, verdict)
+        verdict = f"[{COLOURS[row['verdict']]}]" + "{verdict}[/]\n[dim]{reason}"
+        cells = "{paper}\n[dim]{comparison}", ours, change, verdict
+        table.add_row(*(cell.format_map(row) for cell in cells))
     return table

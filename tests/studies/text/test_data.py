@@ -57,6 +57,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content, name
         ("My export\n" + CLEAN, "line 1 has 1 field"),
         (CLEAN + '"Never closed,b\nMore text,a\n', "line 6 has a stray quote"),
         (CLEAN + "No label here,\n", "line 6 has no label"),
+        (CLEAN + "One more,n/a\nAnd again,n/a\n", "line 6 has no label"),
         (CLEAN + ",a\n", "line 6 has no text"),
         (CLEAN + "A slip,aa\n", "only line 6 has the label 'aa'"),
         (CLEAN.replace("text,label", "body,stars") + "a b,a\n", "only line 1 has the label"),
@@ -68,6 +69,11 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content, name
 def test_an_ambiguous_file_gets_its_cause(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):
         read_examples(write(tmp_path, content))
+
+
+def test_a_number_is_one_label_however_it_is_written(tmp_path):
+    path = write(tmp_path, "text,label\na,1\nb,1.0\nc,0\nd,0e+00\n")
+    assert [example.label for example in read_examples(path)] == ["1", "1", "0", "0"]
 
 
 def test_quotes_that_would_join_two_lines_of_a_tsv_are_refused(tmp_path):

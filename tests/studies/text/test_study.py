@@ -133,6 +133,14 @@ def test_a_missing_sparse_model_is_an_error_only_if_the_user_named_it(tasks, tmp
     assert "Pretrained sparsity is left out" in run(tasks, tmp_path, preset).notes[0]
 
 
+def test_a_dense_model_cannot_stand_in_for_the_sparse_one(tasks, tmp_path):
+    tiny = presets.CHECKPOINTS[presets.TINY_BERT]
+    model = presets.Model(presets.DISTILBERT, 1, 9, checkpoint=tiny)
+    preset = replace(PRESET, runs=(presets.Run("sparsity", model, presets.CHEAPEST, 1, 1),))
+    with pytest.raises(InputError, match="is not sparse: 0% of its weights"):
+        run(tasks, tmp_path, preset.with_sparse_model(tiny))
+
+
 def test_the_command_runs_all_five_experiments(news, tmp_path):
     done = command("--preset", "smoke", "--data", news, "--out", tmp_path, "--texts", 2)
     assert done.returncode == 0, done.stderr

@@ -16,6 +16,7 @@ TEXT_NAMES = (
     *("title", "description", "text", "sentence"),
     *("premise", "hypothesis", "sentence1", "sentence2"),
 )
+NO_LABEL = ("-", "?", "n/a", "#n/a", "na", "nan", "null")
 FIX = "add a header that names the columns 'label' and 'text'"
 
 Rows = dict[int, list[str]]  # by the line on which each starts
@@ -96,14 +97,15 @@ def _examples(rows: Rows) -> list[Example]:
         label, texts = _named_columns(header, rows)
     else:
         label, texts = _unnamed_columns(rows)
-    counts = Counter(cells[label].casefold() for cells in rows.values())
+    counts = Counter(_label(cells[label]) for cells in rows.values())
     if not 2 <= len(counts) <= MAX_CLASSES:
         raise InputError(f"it has {len(counts):,} labels, and the study takes 2 to {MAX_CLASSES}")
     examples = []
     for line, cells in rows.items():
-        example = Example(tuple(cells[column] for column in texts), cells[label].casefold())
+        example = Example(tuple(cells[column] for column in texts), _label(cells[label]))
         if not example.label or not any(example.parts):
-            raise InputError(f"line {line} has no {'text' if example.label else 'label'}")
+            missing = "text" if example.label else "label"
+            raise InputError(f"line {line} has no {missing}, so fill it in or remove the line")
         if counts[example.label] == 1:
             raise InputError(
                 f"only line {line} has the label {cells[label]!r}, so correct or remove that line, "
@@ -111,6 +113,16 @@ def _examples(rows: Rows) -> list[Example]:
             )
         examples.append(example)
     return examples
+
+
+def _label(cell: str) -> str:
+    """One spelling for each label, so that World and world, or 1 and 1.0, are one class."""
+    if cell.casefold() in NO_LABEL:
+        return ""
+    try:
+        return f"{float(cell):.15g}"
+    except ValueError:
+        return cell.casefold()
 
 
 def _named_columns(header: list[str], rows: Rows) -> tuple[int, list[int]]:

@@ -45,12 +45,12 @@ def findings(results: pd.DataFrame, agreement: pd.DataFrame) -> pd.DataFrame:
 def verdict(low: float, high: float, expected: tuple[float, float]) -> tuple[str, str]:
     """A verdict on an interval, and the reason if it is "not tested"."""
     if math.isnan(low):
-        return NOT_TESTED, "too few seeds or texts"
+        return NOT_TESTED, "too little data"
     if expected[0] < low and high < expected[1]:
         return SUPPORTED, ""
     if high <= expected[0] or expected[1] <= low:
         return CONTRADICTED, ""
-    return NOT_TESTED, "interval cannot decide"
+    return NOT_TESTED, "undecided"
 
 
 def perplexity_quartiles(cells: pd.DataFrame) -> Sides:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from transformers import (
     AttentionInterface,
     AttentionMaskInterface,
+    AutoModel,
     AutoModelForSequenceClassification,
 )
 from transformers.masking_utils import eager_mask
@@ -68,6 +69,13 @@ def build(model: Model, classes: int) -> Classifier:
     if model.checkpoint:
         return Transformer(model.checkpoint, classes, sparsemax=model.sparsity == SPARSEMAX)
     return (Recurrent if model.kind == LSTM else TwoLayer)(model.embedding, model.hidden, classes)
+
+
+def zero_share(checkpoint: str) -> float:
+    """The share of the weights of a checkpoint's linear layers that are exactly zero."""
+    layers = pretrained(AutoModel, checkpoint).modules()
+    weights = [layer.weight.flatten() for layer in layers if isinstance(layer, nn.Linear)]
+    return float((torch.cat(weights) == 0).float().mean())
 
 
 def _embedding(size: int) -> nn.Embedding:

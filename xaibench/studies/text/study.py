@@ -17,10 +17,11 @@ from xaibench.core.errors import InputError
 from xaibench.scoring.stability import stability_chance, stability_score
 from xaibench.studies.text.encoding import Encoded, encode, pretrained
 from xaibench.studies.text.explainers import Logit, attribute
-from xaibench.studies.text.models import Classifier, build
+from xaibench.studies.text.models import Classifier, build, zero_share
 from xaibench.studies.text.outcome import Outcome
 from xaibench.studies.text.perturb import MIN_WORDS, LanguageModel, Perturber, Sample
 from xaibench.studies.text.presets import (
+    PRETRAINED_SPARSE,
     SIMILARITY_CHECKPOINT,
     SPARSE_CHECKPOINT,
     Model,
@@ -109,7 +110,7 @@ class Study:
         return self.split(task, "test", len(self.tasks[task].test))
 
     def _check_checkpoints(self) -> None:
-        """Find out now, not hours in, that a model is missing or has another vocabulary."""
+        """Find out now, not hours in, that a model is missing or is not what the study needs."""
         for checkpoint in sorted({run.model.checkpoint for run in self.runs} - {""}):
             try:
                 vocabulary = pretrained(AutoTokenizer, checkpoint).get_vocab()
@@ -121,6 +122,14 @@ class Study:
                 continue
             if vocabulary != self.tokenizer.get_vocab():
                 raise InputError(f"{checkpoint!r} must use the vocabulary of uncased BERT.")
+        for checkpoint in {
+            r.model.checkpoint for r in self.runs if r.model.sparsity == PRETRAINED_SPARSE
+        }:
+            if (zeros := zero_share(checkpoint)) < 0.5:
+                raise InputError(
+                    f"{checkpoint!r} is not sparse: {zeros:.0%} of its weights are zero, and "
+                    "--sparse-model needs at least half."
+                )
 
     def _samples(self, task: str) -> list[Sample]:
         """The first test texts that can be perturbed."""
