@@ -15,7 +15,9 @@ _ROUNDS = 32
 
 
 def rows_at(problem: Problem, offsets: Floats) -> Floats:
-    return problem.source + problem.scale * offsets
+    rows = problem.scale * offsets
+    rows += problem.source
+    return rows
 
 
 def flips(problem: Problem, offsets: Floats) -> Booleans:
@@ -32,8 +34,9 @@ def probability(problem: Problem, offsets: Floats) -> Floats:
 def in_shell(problem: Problem, count: int, inner: float, outer: float) -> Floats:
     """Offsets spread uniformly between two distances from the source."""
     offsets = problem.rng.standard_normal((count, problem.dim))
+    lengths = np.sqrt(np.vecdot(offsets, offsets))
     volumes = problem.rng.uniform((inner / outer) ** problem.dim, 1, count)
-    offsets *= (outer * volumes ** (1 / problem.dim) / np.linalg.norm(offsets, axis=1))[:, None]
+    offsets *= (outer * volumes ** (1 / problem.dim) / lengths)[:, None]
     return offsets
 
 
