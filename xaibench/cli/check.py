@@ -21,9 +21,9 @@ def command(
         findings = list(check(method, timeout=timeout))
 
     console = Console(soft_wrap=True)
-    shown: set[str] = set()
     for name in dict.fromkeys(finding.method for finding in findings):
         console.print(Text(name, style="bold"))
+        shown: set[str] = set()
         for _, test, verdict, detail in (found for found in findings if found.method == name):
             line = Text.assemble((f"  {verdict:8}", _STYLES[verdict]), test)
             if verdict == "ok":
@@ -32,8 +32,17 @@ def command(
                 line.append(" (as above)", style="dim")
             elif detail:
                 shown.add(detail)
-                line.append("\n" + textwrap.indent(detail, " " * 10))
+                line.append("\n" + _indented(detail, console.width))
             console.print(line)
     faults = sum(finding.verdict == "fault" for finding in findings)
     console.print(Text(f"\n{faults or 'No'} fault{'s' * (faults != 1)} found."))
     raise typer.Exit(1 if faults else 0)
+
+
+def _indented(detail: str, width: int) -> str:
+    """Wrap the prose, but not the lines of a traceback, which begin with a space."""
+    lines = (
+        line if line.startswith(" ") else textwrap.fill(line, max(40, width - 10))
+        for line in detail.splitlines()
+    )
+    return textwrap.indent("\n".join(lines), " " * 10)

@@ -20,7 +20,7 @@ from xaibench.spaces.registry import make_space
 _DIM = 8
 _BUDGET = 100
 _INSTANCES = range(1000, 1008)
-# The mean cosine between an answer and the truth is about 0.8 for a linear surrogate, and within
+# The mean cosine between an answer and the truth is about 0.9 for a linear surrogate, and within
 # 0.15 of 0 for a guess.
 _CLEAR_COSINE = 0.3
 _SCALE_MARGIN = 0.1
@@ -100,7 +100,10 @@ def _check_one(worker: Worker, method: str) -> Iterator[Finding]:
                 return
             planes.setdefault(variant, []).append(row)
     yield _repeatability(worker, method, [rows[cell(_DIM)], *planes[0, False]])
-    yield from _directions(method, planes)
+    plain, own = ([planes[label, is_plain] for label in (0, 1)] for is_plain in (True, False))
+    yield (direction := _direction(method, plain))
+    if direction.verdict == "ok":
+        yield _units(method, plain, own)
 
 
 def _outcome(method: str, test: str, row: Row) -> Finding:
@@ -125,54 +128,55 @@ def _repeatability(worker: Worker, method: str, rows: list[Row]) -> Finding:
     return Finding(method, test, "ok")
 
 
-def _directions(method: str, planes: dict[tuple[int, bool], list[Row]]) -> Iterator[Finding]:
-    cosines = {variant: np.array(list(map(_cosine, rows))) for variant, rows in planes.items()}
-    worse, better = sorted(cosines[label, True].mean() for label in (0, 1))
-    signs = {sign for row in planes[0, True] for cluster in row["clusters"] for sign in cluster}
-    test = "points the right way, for either label"
-    if better < -_CLEAR_COSINE:
-        fault = (
-            "Its answers point the wrong way, away from the boundary. A cluster is the move that "
-            "flips the label, and slopes are those of P(class 1): check the sign and the class."
+def _direction(method: str, by_label: list[list[Row]]) -> Finding:
+    """Judge the answers to linear models in plain units, where the source has each label."""
+    finding = partial(Finding, method, "points the right way, for either label")
+    worse, better = sorted(_cosines(rows).mean() for rows in by_label)
+    signs = {sign for row in by_label[0] for cluster in row["clusters"] for sign in cluster}
+    if len(signs - {"0"}) == 1:
+        return finding(
+            "fault",
+            "Its answers move every feature the same way, so the signs are lost. For unsigned "
+            "values use Ranking.from_importances.",
         )
-    elif worse < -_CLEAR_COSINE or (better > 2 * _CLEAR_COSINE and worse < _CLEAR_COSINE):
-        fault = (
+    if better < -_CLEAR_COSINE:
+        return finding(
+            "fault",
+            "Its answers point the wrong way, away from the boundary. A cluster is the move that "
+            "flips the label, and slopes are those of P(class 1): check the sign and the class.",
+        )
+    if worse < -_CLEAR_COSINE or (better > 2 * _CLEAR_COSINE and worse < _CLEAR_COSINE):
+        return finding(
+            "fault",
             "It ignores problem.label: it is right for one label only. A row flips when its label "
             "differs from problem.label. Ranking.from_slopes sees to this, so give it the slopes "
-            "of P(class 1) whatever the label."
+            "of P(class 1) whatever the label.",
         )
-    elif len(signs - {"0"}) == 1:
-        fault = (
-            "Its answers move every feature the same way, so the signs are lost. For unsigned "
-            "values use Ranking.from_importances."
-        )
-    elif worse < _CLEAR_COSINE:
-        advice = (
+    if worse < _CLEAR_COSINE:
+        return finding(
+            "warning",
             "On a linear model its answers are little better than a guess, so its signs and units "
-            "cannot be checked. If it gives SHAP-like values, use Ranking.from_attributions."
+            "cannot be checked. If it gives SHAP-like values, use Ranking.from_attributions.",
         )
-        yield Finding(method, test, "warning", advice)
-        return
-    else:
-        yield Finding(method, test, "ok")
-        yield _units(method, np.concatenate([cosines[n, True] - cosines[n, False] for n in (0, 1)]))
-        return
-    yield Finding(method, test, "fault", fault)
+    return finding("ok")
 
 
-def _units(method: str, losses: Floats) -> Finding:
+def _units(method: str, plain: list[list[Row]], own: list[list[Row]]) -> Finding:
     """Judge how much of its alignment a method loses when the features get units and an origin."""
-    test = "follows the features' units"
-    if losses.mean() <= max(_SCALE_MARGIN, 3 * losses.std(ddof=1) / math.sqrt(len(losses))):
-        return Finding(method, test, "ok")
-    return Finding(
-        method,
-        test,
+    finding = partial(Finding, method, "follows the features' units")
+    lost = np.mean([_cosines(a) - _cosines(b) for a, b in zip(plain, own, strict=True)], axis=0)
+    if lost.mean() <= max(_SCALE_MARGIN, 3 * lost.std(ddof=1) / math.sqrt(len(lost))):
+        return finding("ok")
+    return finding(
         "fault",
         "It ignores problem.scale or problem.source: it does much worse once features have units. "
         "Query at problem.source + problem.scale * offsets, and divide slopes that were fitted to "
         "offsets by problem.scale.",
     )
+
+
+def _cosines(rows: list[Row]) -> Floats:
+    return np.array([_cosine(row) for row in rows])
 
 
 def _cosine(row: Row) -> float:

@@ -30,7 +30,9 @@ class Journal:
 
     def __init__(self, folder: Path, plan: Plan) -> None:
         self._path = folder / ROWS_FILE
-        self._axes = [{value: i for i, value in enumerate(axis)} for axis in plan.settings.axes]
+        self._axes: list[dict[object, int]] = [
+            {value: place for place, value in enumerate(axis)} for axis in plan.settings.axes
+        ]
         self._offsets = np.full([len(axis) for axis in self._axes], _MISSING)
         self._path.touch()
         for offset, row in read_rows(self._path):

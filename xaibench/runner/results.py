@@ -100,7 +100,7 @@ class Results:
     @cached_property
     def frame(self) -> pd.DataFrame:
         """A row for each cell, with the fields of ``results.jsonl``."""
-        return pd.DataFrame(self.rows(), columns=list(Row.__annotations__))
+        return pd.DataFrame(list(self.rows()), columns=list(Row.__annotations__))
 
     @property
     def missing(self) -> int:
@@ -236,7 +236,7 @@ def _distinct_rows(files: list[Path]) -> Iterator[Row]:
 
 
 def _without_constant_levels(table: pd.DataFrame) -> pd.DataFrame:
-    levels = table.index.names[:-1]
+    levels = range(table.index.nlevels - 1)
     return table.droplevel([n for n in levels if table.index.get_level_values(n).nunique() == 1])
 
 

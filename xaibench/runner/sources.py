@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 
 
-class Sources(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):
+class Sources(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type: ignore[misc]
     """The module ``name``, read from ``path``, and all that it imports from the folder ``root``.
 
     Attributes:

@@ -104,4 +104,5 @@ def _resampling_errors(shares: Floats, rng: np.random.Generator) -> Floats:
         centred[rng.integers(count, size=(min(step, RESAMPLES - done), count - 1))].mean(axis=1)
         for done in range(0, RESAMPLES, step)
     ]
-    return count * np.concatenate(means)
+    errors: Floats = count * np.concatenate(means)
+    return errors

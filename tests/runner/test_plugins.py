@@ -1,0 +1,85 @@
+import sys
+
+import pytest
+
+import xaibench as xb
+from tests.runner.helpers import write
+from xaibench.runner.plugins import load_methods
+
+TINY = {"families": "funnel", "dims": 2, "instances": 1}
+METHOD = """
+    import xaibench as xb
+    def method(problem):
+        from helpers.signs import ANSWER
+        return xb.Ranking(ANSWER)
+"""
+
+
+def folder_answering(folder, cluster):
+    write(folder / "helpers" / "signs.py", "from .deeper import ANSWER")
+    write(folder / "helpers" / "deeper.py", f"ANSWER = [{cluster!r}]")
+    return f"{write(folder / 'mine.py', METHOD)}:method"
+
+
+@pytest.mark.parametrize("jobs", [0, 1])
+def test_each_file_gets_its_own_neighbours(tmp_path, jobs):
+    methods = {name: folder_answering(tmp_path / name, name) for name in ("+0", "0-")}
+    frame = xb.run(methods, jobs=jobs, **TINY).frame
+    assert list(frame["clusters"]) == [["+0"], ["0-"], []]
+    assert not {"mine", "helpers"} & sys.modules.keys()
+
+
+def test_the_hash_follows_the_code_and_its_neighbours_but_not_the_folder(tmp_path):
+    def hashed(folder, cluster):
+        return load_methods(folder_answering(tmp_path / folder, cluster))[0].source_hash
+
+    assert hashed("a", "+0") == hashed("b", "+0") != hashed("a", "0+")
+
+
+def test_editing_a_file_does_not_change_a_run_that_has_begun(tmp_path):
+    (plugin,) = load_methods(folder_answering(tmp_path, "+0"))
+    folder_answering(tmp_path, "--")
+    method = plugin.load()
+    with plugin.active():
+        assert method(None).strings == ["+0"]
+
+
+def test_modules_and_dicts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "lab" / "all.py", "from .one import f\nboth = {'x': f, 'y': 'random'}")
+    write(tmp_path / "lab" / "one.py", "import xaibench as xb\nf = lambda _: xb.Ranking(['++'])")
+    results = xb.run(["lab.all:both", "xaibench.methods.random:random"], jobs=1, **TINY)
+    answers = dict(zip(results.frame["method"], results.frame["clusters"], strict=True))
+    assert answers["x"] == ["++"]
+    assert answers["y"] == answers["random"] != []
+
+
+def test_a_file_named_like_a_library_still_imports_that_library(tmp_path):
+    file = write(tmp_path / "numpy.py", "import numpy\ndef f(): return numpy.pi")
+    assert load_methods(f"{file}:f")[0].load()() == pytest.approx(3.14159)
+
+
+def test_a_file_saved_by_a_windows_editor(tmp_path):
+    (tmp_path / "é x.py").write_bytes("def f():\r\n    return 'é'\r\n".encode("utf-8-sig"))
+    assert load_methods(f"{tmp_path / 'é x.py'}:f")[0].load()() == "é"
+
+
+@pytest.mark.parametrize(
+    ("source", "spec", "message"),
+    [
+        ("", "gone.py:f", "gone.py. There is no such file"),
+        ("", "gone:f", "No module named 'gone'"),
+        ("def g(p): ...", "m.py:f", "m.py has no 'f'. It defines g"),
+        ("def g(p): ...", "m.py", "as m.py:NAME. It defines g"),
+        ("f = 3", "m.py:f", "must be a function or a dict"),
+        ("def f(:", "m.py:f", r"SyntaxError.*m.py, line 1"),
+        ("x = 1\n1 / 0", "m.py:f", r"(?s)ZeroDivisionError.*m.py\", line 2"),
+        ("raise SystemExit", "m.py:f", "SystemExit"),
+        ("import xaibench\nxaibench.run('m.py:f')", "m.py:f", "__main__"),
+    ],
+)
+def test_a_method_that_cannot_load_says_why(tmp_path, monkeypatch, source, spec, message):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "m.py", source)
+    with pytest.raises(xb.InputError, match=message):
+        load_methods(spec)
