@@ -1,0 +1,139 @@
+"""What ``entry.json`` holds."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from xaibench.board.documents import FORMAT, Document
+from xaibench.core.limits import MAX_CELLS
+from xaibench.methods.registry import METHODS
+
+# Every entry runs with this seed and limit, so that nobody can shop for a lucky or a roomy one.
+SEED = 0
+TIMEOUT = 600
+MAX_RUNS = 24
+MAX_BUDGET_PER_DIM = 10_000
+
+_NAME = r"[A-Za-z0-9]([A-Za-z0-9 ._+-]{0,38}[A-Za-z0-9+])?"
+_WINDOWS_DEVICE = r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\..*)?"
+_URL = r"(?i)https?://[\w.-]+(:\d+)?([/?#][\w.~:/?#@!$&()*+,;=%-]*)?"
+_VERSION = r"[A-Za-z0-9][A-Za-z0-9._+!-]{0,63}"
+
+
+def check_name(name: str) -> str:
+    """A name is a folder on every system. ASCII leaves no room for look-alikes or check marks."""
+    if not re.fullmatch(_NAME, name) or re.fullmatch(_WINDOWS_DEVICE, name):
+        raise ValueError(
+            f"{name!r} cannot name an entry's folder: use up to 40 ASCII letters, digits, spaces "
+            "and . _ + -, with a letter or digit at each end, and no Windows device name"
+        )
+    return name
+
+
+def folded(name: str) -> str:
+    """Names that fold alike would be mistaken for each other, by readers or by a file system."""
+    return re.sub(r"[ ._-]", "", name.lower())
+
+
+def _one_line(text: str) -> str:
+    if not all(c.isprintable() or c == "\N{NO-BREAK SPACE}" for c in text):
+        raise ValueError("must be one line of printable characters")
+    return text
+
+
+def _web_link(url: str) -> str:
+    if url and not re.fullmatch(_URL, url):
+        raise ValueError(f"{url!r} is not an http:// or https:// address (percent-encode spaces)")
+    return url
+
+
+_Line = Annotated[str, Field(max_length=300), AfterValidator(_one_line)]
+_Version = Annotated[str, Field(pattern=f"^{_VERSION}$")]
+
+
+class BuiltInMethod(Document):
+    kind: Literal["built-in"] = "built-in"
+    spec: _Line
+    version: _Version
+
+
+class SourceMethod(Document):
+    """Code in the entry's ``source`` folder. Its version is a hash of that folder."""
+
+    kind: Literal["source"] = "source"
+    spec: Annotated[str, Field(max_length=300, pattern=r"^\w[\w .+()-]*:\w+$")]
+    version: _Version
+
+
+class PackageMethod(Document):
+    """A function of an installed package."""
+
+    kind: Literal["package"] = "package"
+    spec: Annotated[str, Field(max_length=300, pattern=r"^\w[\w.]*:\w+$")]
+    version: _Version
+    requirement: Annotated[str, Field(pattern=f"^{_VERSION}=={_VERSION}$")]
+
+
+Method = BuiltInMethod | SourceMethod | PackageMethod
+
+
+class Scores(Document):
+    loss: float
+    precision: float
+    regret: float
+    failures: Annotated[int, Field(ge=0, le=MAX_CELLS)]
+
+
+class Track(Document):
+    """A suite at one budget. Entries are compared only within a track."""
+
+    suite: Annotated[str, Field(pattern=r"^[a-z0-9]{1,32}$")]
+    budget_per_dim: Annotated[int, Field(ge=1, le=MAX_BUDGET_PER_DIM)]
+
+    @property
+    def track(self) -> tuple[str, int]:
+        return self.suite, self.budget_per_dim
+
+    @property
+    def label(self) -> str:
+        return f"{self.suite} at {self.budget_per_dim:,}·d"
+
+
+class Run(Track):
+    revision: Annotated[int, Field(ge=0)]
+    scores: Scores
+    packages: dict[_Version, _Version]
+
+
+class LeftOut(Track):
+    reason: _Line
+
+
+class Entry(Document):
+    format: int = FORMAT
+    name: Annotated[str, AfterValidator(check_name)]
+    author: _Line = ""
+    url: Annotated[_Line, AfterValidator(_web_link)] = ""
+    description: _Line = ""
+    method: Annotated[Method, Field(discriminator="kind")]
+    runs: Annotated[list[Run], Field(max_length=MAX_RUNS)]
+    left_out: list[LeftOut] = Field(default_factory=list, max_length=MAX_RUNS)
+
+    @property
+    def built_in(self) -> bool:
+        """Whether this is the project's own entry for a method, and no copy under another name."""
+        return self.method.kind == "built-in" and self.name == self.method.spec
+
+    @property
+    def baseline(self) -> bool:
+        return self.built_in and self.name in METHODS and METHODS[self.name].baseline
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if not self.built_in and folded(self.name) in map(folded, METHODS):
+            raise ValueError(f"the name {self.name!r} is kept for a built-in method")
+        tracks = [listed.label for listed in (*self.runs, *self.left_out)]
+        if repeated := [track for track in tracks if tracks.count(track) > 1]:
+            raise ValueError(f"{repeated[0]} is listed twice")
+        return self

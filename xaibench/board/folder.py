@@ -1,0 +1,182 @@
+"""An entry's folder: read whole and within limits, hashed, and written in one step.
+
+Nothing here runs an entry's code.
+"""
+
+import contextlib
+import hashlib
+import json
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from xaibench.board.answers import MAX_ANSWER_BYTES, compress, decompress
+from xaibench.board.documents import Rejected, encode_document, parse_document, validate
+from xaibench.board.entry import Entry, Track, folded
+from xaibench.core.errors import InputError, check_choice
+
+ENTRY_FILE = "entry.json"
+SOURCE_FOLDER = "source"
+MAX_ENTRY_BYTES = 64 * 2**10
+MAX_SOURCE_BYTES = 8 * 2**20
+MAX_PATHS = 256
+# What Python and file managers leave in folders. It is never hashed, copied or run.
+_LITTER = ("__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini")
+
+Files = Mapping[str, bytes]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An entry with its files.
+
+    Attributes:
+        answers: Each run's answers, decompressed, by track.
+        source: The files of the ``source`` folder, by path within it.
+        digest: A hash of all of it, blind to line endings, JSON layout and compression.
+    """
+
+    folder: Path
+    entry: Entry
+    answers: Mapping[tuple[str, int], bytes]
+    source: Files
+    digest: str
+
+
+def answers_path(folder: Path, run: Track) -> Path:
+    return folder / "answers" / f"{run.suite}-{run.budget_per_dim}.jsonl.gz"
+
+
+def entry_folders(board: Path, names: Iterable[str] = ()) -> list[Path]:
+    """The folders of the named entries, or of all."""
+    if not (board / "entries").is_dir():
+        raise InputError(
+            f"There is no folder {board / 'entries'}: give the board as --board, or make an entry "
+            "with xaibench submit."
+        )
+    found = {
+        path.name: path
+        for path in sorted((board / "entries").iterdir())
+        if path.name not in (*_LITTER, ".gitkeep")
+    }
+    for name in (chosen := list(dict.fromkeys(names))):
+        check_choice("entry", name, found)
+    return [found[name] for name in chosen or found]
+
+
+def check_distinct(folder: Path) -> None:
+    for other in folder.parent.glob("*"):
+        if other.name != folder.name and folded(other.name) == folded(folder.name):
+            raise Rejected(folder, f"its name is too like that of the entry {other.name!r}")
+
+
+def read_entry(folder: Path) -> Stored:
+    try:
+        return _read_entry(folder)
+    except OSError as error:
+        raise Rejected(error.filename or folder, f"cannot be read: {error.strerror}") from None
+
+
+def _read_entry(folder: Path) -> Stored:
+    files = set(files_in(folder))
+    path = folder / ENTRY_FILE
+    fields = parse_document(read_limited(path, MAX_ENTRY_BYTES), path)
+    entry = validate(Entry, fields, path)
+    if entry.name != folder.name:
+        raise Rejected(path, f"names the entry {entry.name!r}, which is not its folder's name")
+    if not entry.runs:
+        raise Rejected(path, "lists no run")
+
+    packed = {run.track: answers_path(folder, run) for run in entry.runs}
+    root = folder / SOURCE_FOLDER
+    code = {file for file in files if entry.method.kind == "source" and root in file.parents}
+    if strays := files - code - {path, *packed.values()}:
+        raise Rejected(min(strays), f"is not a file that {ENTRY_FILE} accounts for")
+    answers = {
+        track: decompress(read_limited(file, MAX_ANSWER_BYTES), file)
+        for track, file in packed.items()
+    }
+    source = read_source(root, code)
+    if entry.method.kind == "source" and entry.method.version != source_version(source):
+        raise Rejected(root, "is not the code that gave the answers: submit it again")
+
+    # The fields as stored, so that a default added by a later release changes no hash.
+    parts = {ENTRY_FILE: json.dumps(fields, sort_keys=True).encode()}
+    parts |= {f"answers/{suite}-{budget}": text for (suite, budget), text in answers.items()}
+    parts |= {f"{SOURCE_FOLDER}/{name}": content for name, content in source.items()}
+    return Stored(folder, entry, answers, source, _digest(parts))
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    """Every file below a folder. A link could point at anything on a reviewer's machine."""
+    if folder.is_symlink() or not folder.is_dir():
+        raise Rejected(folder, "is not a plain folder")
+    paths = sorted(folder.iterdir())
+    for path in paths:
+        if len(paths) > MAX_PATHS:
+            raise Rejected(folder, f"is past the limit of {MAX_PATHS} files and folders")
+        if path.is_symlink() or not (path.is_file() or path.is_dir()):
+            raise Rejected(path, "is a link or a special file, which an entry cannot hold")
+        if path.name in _LITTER:
+            continue
+        if path.is_dir():
+            paths += sorted(path.iterdir())
+        else:
+            yield path
+
+
+def read_limited(path: Path, limit: int) -> bytes:
+    with path.open("rb") as file:
+        content = file.read(limit + 1)
+    if len(content) > limit:
+        raise Rejected(path, f"is past the limit of {limit:,} bytes")
+    return content
+
+
+def read_source(root: Path, paths: Iterable[Path]) -> Files:
+    """Files by their path from ``root``, with text as it was before Windows or git touched it."""
+    source, size = {}, 0
+    for path in sorted(set(paths)):
+        size += path.stat().st_size
+        if size > MAX_SOURCE_BYTES:
+            raise Rejected(path, f"takes the source past the limit of {MAX_SOURCE_BYTES:,} bytes")
+        content = path.read_bytes()
+        if b"\0" not in content:
+            with contextlib.suppress(UnicodeDecodeError):
+                content = re.sub(r"(?<!\r)\r+\n", "\n", content.decode("utf-8-sig")).encode()
+        source[path.relative_to(root).as_posix()] = content
+    return source
+
+
+def source_version(source: Files) -> str:
+    return _digest(source)[:12]
+
+
+def write_files(root: Path, files: Files) -> None:
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content)
+
+
+@contextlib.contextmanager
+def drafted(
+    folder: Path, entry: Entry, answers: Mapping[tuple[str, int], bytes], source: Files
+) -> Iterator[Path]:
+    """Write an entry aside. It takes the folder's place only if the block raises nothing."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder.parents[1]) as scratch:
+        draft = Path(scratch, "new", entry.name)
+        files = {str(answers_path(Path(), run)): compress(answers[run.track]) for run in entry.runs}
+        write_files(draft, files | {ENTRY_FILE: encode_document(entry)})
+        write_files(draft / SOURCE_FOLDER, source)
+        yield draft
+        if folder.exists():
+            folder.rename(Path(scratch, "old"))
+        draft.rename(folder)
+
+
+def _digest(files: Files) -> str:
+    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    return hashlib.sha256(json.dumps(hashes, sort_keys=True).encode()).hexdigest()

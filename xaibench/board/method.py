@@ -1,0 +1,110 @@
+"""An entry's method: captured from the submitter's machine, and made runnable on another."""
+
+import contextlib
+import importlib.metadata
+import platform
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from xaibench.board.documents import validate
+from xaibench.board.entry import BuiltInMethod, Method, PackageMethod, SourceMethod
+from xaibench.board.folder import Files, files_in, read_source, source_version, write_files
+from xaibench.core.errors import InputError
+from xaibench.methods import registry
+from xaibench.runner.plugins import load_methods
+
+_ALWAYS_LISTED = ("xaibench", "numba", "numpy", "scikit-learn", "scipy")
+_distributions = cache(importlib.metadata.packages_distributions)
+
+
+class Captured(NamedTuple):
+    """``source_hash`` is the runner's, by which a finished run knows the method."""
+
+    method: Method
+    source: Files
+    source_hash: str
+
+
+def capture(spec: str, include: Iterable[Path] = ()) -> Captured:
+    """Import a method, and gather what an entry needs in order to run it anywhere."""
+    plugin, *others = load_methods([spec])
+    if others:
+        raise InputError(f"{spec} holds {len(others) + 1} methods, and an entry is one: name it.")
+    method: Method
+    source: Files = {}
+    if plugin.sources:
+        root = plugin.sources.root
+        paths = list(map(Path, plugin.sources.files))
+        source = read_source(root, [*paths, *_included(root, include)])
+        place = spec.rpartition(":")[0]
+        portable = spec.replace(place, paths[0].name, 1) if place.endswith(".py") else spec
+        method = validate(SourceMethod, {"spec": portable, "version": source_version(source)}, spec)
+    elif list(include):
+        raise InputError(f"--include is for a method in a file of your own, which {spec} is not.")
+    elif plugin.built_in and plugin.spec:
+        method = _built_in(plugin.spec)
+    else:
+        method = _from_package(spec)
+    return Captured(method, source, plugin.source_hash)
+
+
+@contextlib.contextmanager
+def unpacked(method: Method, source: Files) -> Iterator[str]:
+    """Work in a folder that holds only the entry's source, and give the spec that runs it there.
+
+    So what runs is exactly what was hashed, when it is submitted and when it is run again.
+    """
+    if method.kind != "source":
+        here = _built_in(method.spec) if method.kind == "built-in" else _from_package(method.spec)
+        if here != method:
+            wanted = method.requirement if method.kind == "package" else method.spec
+            raise InputError(
+                f"The entry ran version {method.version} ({wanted}), but {here.version} is here."
+            )
+        if method.kind == "built-in":
+            load_methods([method.spec])  # Says which extra to install, if one is missing.
+    with tempfile.TemporaryDirectory(prefix="xaibench-entry-") as root, contextlib.chdir(root):
+        write_files(Path(root), source)
+        yield method.spec
+
+
+def package_versions(method: Method, source: Files) -> dict[str, str]:
+    """The versions of Python, of the core libraries, and of those that the method imports."""
+    code = [content for name, content in source.items() if name.endswith(".py")]
+    if method.kind == "built-in":
+        module = Path(registry.__file__).with_stem(method.spec.replace("-", "_"))
+        code = [module.read_bytes()]
+    imported = re.findall(rb"(?m)^[ \t]*(?:from|import) +(\w+)", b"\n".join(code))
+    names = {name for module in imported for name in _distributions().get(module.decode(), ())}
+    versions = {
+        name: importlib.metadata.version(name) for name in sorted({*_ALWAYS_LISTED, *names})
+    }
+    return {"python": platform.python_version()} | versions
+
+
+def _built_in(name: str) -> BuiltInMethod:
+    return BuiltInMethod(spec=name, version=registry.METHODS[name].version)
+
+
+def _from_package(spec: str) -> PackageMethod:
+    module = re.split(r"[.:]", spec)[0]
+    if not (names := _distributions().get(module)):
+        raise InputError(
+            f"No installed package provides {module}. Install the one that does (not as editable), "
+            "or submit from the folder that holds its code."
+        )
+    version = importlib.metadata.version(names[0])
+    fields = {"spec": spec, "version": version, "requirement": f"{names[0]}=={version}"}
+    return validate(PackageMethod, fields, spec)
+
+
+def _included(root: Path, include: Iterable[Path]) -> Iterator[Path]:
+    for given in include:
+        path = given.expanduser().resolve()
+        if not path.exists() or root not in path.parents:
+            raise InputError(f"--include takes a file or folder inside {root}, not {given}.")
+        yield from files_in(path) if path.is_dir() else [path]

@@ -1,0 +1,47 @@
+import contextlib
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from xaibench.cli.guard import running_users_code
+
+
+def command(
+    names: Annotated[
+        list[str] | None, Argument(metavar="[NAME]...", help="Entries; by default all.")
+    ] = None,
+    board: Annotated[Path, Option(help="The leaderboard's folder.")] = Path("leaderboard"),
+    rerun: Annotated[
+        bool,
+        Option(
+            "--rerun",
+            help="Also run each method again, and record a pass. This runs the submitter's code "
+            "with no sandbox.",
+        ),
+    ] = False,
+    fresh: Annotated[
+        int, Option(help="Fresh instances that --rerun draws for each family and dimension.")
+    ] = 20,
+    jobs: Annotated[
+        int | None, Option(min=1, max=1024, help="Worker processes; by default one a core.")
+    ] = None,
+) -> None:
+    """Rescore leaderboard entries against the truth, without running their code."""
+    from xaibench.board.verify import verify
+
+    verdicts = verify(board.expanduser(), names or (), rerun=rerun, fresh=fresh, jobs=jobs)
+    counts: Counter[str] = Counter()
+    while True:
+        with running_users_code() if rerun else contextlib.nullcontext():
+            verdict = next(verdicts, None)
+        if verdict is None:
+            break
+        counts[verdict.status] += 1
+        # The status comes first, so that a folder's name cannot start a command in a CI log.
+        name = verdict.name if verdict.name.isprintable() else ascii(verdict.name)
+        print(f"{verdict.status:<14} {name}: {verdict.detail}", flush=True)
+    print(", ".join(f"{count} {status}" for status, count in counts.items()) or "No entries")
+    raise typer.Exit(1 if counts["rejected"] else 0)
