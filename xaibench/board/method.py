@@ -6,7 +6,6 @@ import platform
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +17,6 @@ from xaibench.methods import registry
 from xaibench.runner.plugins import load_methods
 
 _ALWAYS_LISTED = ("xaibench", "numba", "numpy", "scikit-learn", "scipy")
-_distributions = cache(importlib.metadata.packages_distributions)
 
 
 class Captured(NamedTuple):
@@ -78,8 +76,9 @@ def package_versions(method: Method, source: Files) -> dict[str, str]:
     if method.kind == "built-in":
         module = Path(registry.__file__).with_stem(method.spec.replace("-", "_"))
         code = [module.read_bytes()]
+    providers = importlib.metadata.packages_distributions()
     imported = re.findall(rb"(?m)^[ \t]*(?:from|import) +(\w+)", b"\n".join(code))
-    names = {name for module in imported for name in _distributions().get(module.decode(), ())}
+    names = {name for module in imported for name in providers.get(module.decode(), ())}
     versions = {
         name: importlib.metadata.version(name) for name in sorted({*_ALWAYS_LISTED, *names})
     }
@@ -92,7 +91,7 @@ def _built_in(name: str) -> BuiltInMethod:
 
 def _from_package(spec: str) -> PackageMethod:
     module = re.split(r"[.:]", spec)[0]
-    if not (names := _distributions().get(module)):
+    if not (names := importlib.metadata.packages_distributions().get(module)):
         raise InputError(
             f"No installed package provides {module}. Install the one that does (not as editable), "
             "or submit from the folder that holds its code."

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy.stats import rankdata
 
-from xaibench.core.arrays import Floats, Integers
+from xaibench.core.arrays import Booleans, Floats, Integers
 from xaibench.core.problem import DEFAULT_K
 
 Stratum: TypeAlias = tuple[str, int]
@@ -30,9 +30,9 @@ class Evidence(NamedTuple):
     strata: list[Stratum]
 
 
-def _where_rare(hits: Floats) -> Floats:
+def _where_rare(hits: Booleans) -> Floats:
     """Hits where they are common are mostly noise, which would drown a few memorised cells."""
-    return hits * (hits.mean() <= 1 / 4)
+    return hits.astype(float) if hits.mean() <= 1 / 4 else np.zeros(len(hits))
 
 
 # Each sees both sets pooled, and so cannot favour the real split.
@@ -41,8 +41,8 @@ _MERITS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
     "rank by loss": lambda loss, precision, regret: rankdata(-loss),
     "rank by regret": lambda loss, precision, regret: rankdata(-regret),
     "precision": lambda loss, precision, regret: DEFAULT_K * precision,
-    "exact answers": lambda loss, precision, regret: _where_rare(1.0 * (loss == 0)),
-    "mostly right answers": lambda loss, precision, regret: _where_rare(1.0 * (precision >= 0.5)),
+    "exact answers": lambda loss, precision, regret: _where_rare(loss == 0),
+    "mostly right answers": lambda loss, precision, regret: _where_rare(precision >= 0.5),
 }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from xaibench.board.answers import spaces_of
-from xaibench.board.bootstrap import estimate_columns
+from xaibench.board.bootstrap import ROUNDING, estimate_columns
 from xaibench.board.rescore import Checked, Rescorer
 from xaibench.core.arrays import Floats
 from xaibench.runner.suites import SUITES
@@ -34,7 +34,7 @@ def standings(entries: list[Checked], rescorer: Rescorer) -> list[dict[str, Any]
 def _track(suite: str, budget: int, entries: list[Checked], rescorer: Rescorer) -> dict[str, Any]:
     keys = spaces_of(SUITES[suite])
     nearest = (rescorer.space(suite, key).truth().clusters[0] for key in keys)
-    orders = [ORDERS[min(np.count_nonzero(cluster), len(ORDERS)) - 1] for cluster in nearest]
+    orders = [ORDERS[min(int(np.count_nonzero(cluster)), len(ORDERS)) - 1] for cluster in nearest]
     spaces = pd.DataFrame(keys, columns=SPACE).assign(order=orders).sort_values(SPACE)
     cells = np.stack([checked.cells[suite, budget] for checked in entries], axis=1)
     scores = np.hstack([cells[name] for name in Score._fields])
@@ -63,7 +63,10 @@ def _track(suite: str, budget: int, entries: list[Checked], rescorer: Rescorer) 
         for place, name in enumerate(Score._fields):
             own = slice(place * len(entries), (place + 1) * len(entries))
             costs = cells[name][rows] * (-1 if name == "precision" else 1)
-            columns = {label: _thousandths(each[:, own]) for label, each in estimates.items()}
+            most = None if name == "loss" else 1
+            columns = {
+                label: _thousandths(each[:, own].clip(0, most)) for label, each in estimates.items()
+            }
             view[name] = {"columns": columns} | _ranking(costs, ranked.tolist(), strata)
         views[f"{family}/{order}"] = view
     names = [checked.entry.name for checked in entries]
@@ -86,7 +89,9 @@ def _ranking(costs: Floats, ranked: list[int], strata: int) -> dict[str, list[in
     return {
         "order": order,
         "ranks": (1 + np.searchsorted(means[order], means[order])).tolist(),
-        "close": [column for column, least in zip(order, lead, strict=False) if not least > 0],
+        "close": [
+            column for column, least in zip(order, lead, strict=False) if not least > ROUNDING
+        ],
     }
 
 

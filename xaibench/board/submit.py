@@ -59,7 +59,12 @@ def submit(
         check_choice("suite", suite, SUITES)
     results = load_results(from_run) if from_run else None
     captured = capture(_spec(spec, results), include)
-    fields = {"name": name, "method": captured.method, "runs": [], **(about or {})}
+    fields: dict[str, object] = {
+        "name": name,
+        "method": captured.method,
+        "runs": [],
+        **(about or {}),
+    }
     validate(Entry, fields, "Cannot submit")
     folder = board.expanduser() / "entries" / name
     check_distinct(folder)

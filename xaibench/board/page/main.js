@@ -61,9 +61,9 @@ function stylesOf(charted) {
   const styles = new Map();
   const taken = new Set();
   const methods = data.entries.filter((entry) => !entry.baseline);
-  charted.filter((entry) => entry.baseline).forEach((entry, index) => {
+  data.entries.filter((entry) => entry.baseline).forEach((entry, index) => {
     const pattern = index % 2 ? "--dashes: 2 4; --stroke: dotted" : "--dashes: 6 4; --stroke: dashed";
-    styles.set(entry, `--colour: var(--soft); ${pattern}`);
+    if (charted.includes(entry)) styles.set(entry, `--colour: var(--soft); ${pattern}`);
   });
   for (const entry of methods.filter((method) => charted.includes(method))) {
     if (taken.size === COLOURS) taken.clear();

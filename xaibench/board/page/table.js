@@ -55,8 +55,8 @@ function methodCell({ entry }) {
 }
 
 function statusCell({ entry, status = statusOf(entry) }) {
-  const mark = status === "verified" && { class: "status verified", title: `Run again on ${entry.verified}` };
-  return html("td", {}, html("span", mark || { class: "status" }, status));
+  const mark = status === "verified" && { class: "badge verified", title: `Run again on ${entry.verified}` };
+  return html("td", {}, html("span", mark || { class: "badge" }, status));
 }
 
 function scoreCell(cell, label, sign, rows) {

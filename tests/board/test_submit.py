@@ -1,0 +1,170 @@
+import gzip
+
+import pytest
+
+import xaibench as xb
+from tests.board.helpers import ANSWERS, EXAMPLE, GUESS, submit_quick, verdict
+from tests.runner.helpers import write
+from xaibench.board.folder import read_entry
+from xaibench.board.submit import submit
+from xaibench.core.errors import InputError
+
+
+@pytest.fixture
+def guess(tmp_path):
+    return f"{write(tmp_path / 'guess.py', GUESS)}:guess"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def finished(spec, out, **options):
+    options = {"suite": "quick", "budget_per_dim": 10} | options
+    return xb.run([spec], out=out, jobs=0, progress=False, **options)
+
+
+def test_a_later_submit_adds_a_budget_and_keeps_the_rest(board, mine, guess):
+    before = (mine / ANSWERS).read_bytes()
+    submit_quick(guess, "mine", board, budgets=[3], about={"author": "A"})
+    entry = submit_quick(guess, "mine", board, budgets=[2]).entry
+    assert [run.budget_per_dim for run in entry.runs] == [2, 3, 10]
+    assert (entry.author, (mine / ANSWERS).read_bytes()) == ("A", before)
+    assert verdict(board, "mine").status == "self-reported"
+    assert list(board.iterdir()) == [board / "entries"]
+
+
+def test_nothing_is_replaced_unasked(board, guess, tmp_path):
+    submit_quick(guess, "mine", board, budgets=[2], about={"author": "A"})
+    before = contents(board)
+    with pytest.raises(InputError, match=r"a run of quick at 10·d: add --replace"):
+        submit_quick(guess, "mine", board)
+    with pytest.raises(InputError, match="another author"):
+        submit_quick(guess, "mine", board, budgets=[3], about={"author": "B"})
+    write(tmp_path / "guess.py", GUESS + "    # Changed.\n")
+    with pytest.raises(InputError, match="other code"):
+        submit_quick(guess, "mine", board, budgets=[3])
+    assert contents(board) == before
+
+    replaced = submit_quick(guess, "mine", board, replace=True)
+    assert [run.budget_per_dim for run in replaced.entry.runs] == [10]
+    assert [run.budget_per_dim for run in replaced.dropped] == [2]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "",
+        "..",
+        "../x",
+        "a/b",
+        "a\\b",
+        "/x",
+        "<script>",
+        "a|b",
+        "=1+1",
+        "x\n",
+        "NUL",
+        "dfеst",
+        "Mine",
+    ],
+)
+def test_a_bad_name_is_refused_before_anything_is_written(board, name):
+    before = contents(board.parent)
+    with pytest.raises(InputError, match="name"):
+        submit_quick("random", name, board)
+    assert contents(board.parent) == before
+
+
+def test_a_finished_run_gives_the_same_scores(board, mine, guess, tmp_path):
+    summary = finished(guess, tmp_path / "run").summary().loc["guess"]
+    (run,) = submit(None, "again", board=board, from_run=tmp_path / "run").entry.runs
+    assert run.scores == read_entry(mine).entry.runs[0].scores
+    assert run.scores.loss == pytest.approx(summary["overall"], abs=1e-6)
+    assert run.scores.regret == pytest.approx(summary["regret"], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"dims": [2, 4]}, "60 of the 84 cells of quick are missing"),
+        ({"instances": range(1000, 1002), "dims": 2}, "84 of the 84"),
+        ({"suite": "standard", "instances": 1, "dims": 2}, "partial"),
+        ({"seed": 7, "dims": 2}, "needs seed 0"),
+    ],
+)
+def test_a_run_that_is_not_the_whole_suite_is_refused(board, guess, tmp_path, options, cause):
+    finished(guess, tmp_path / "run", **options)
+    with pytest.raises(InputError, match=cause):
+        submit(guess, "new", board=board, from_run=tmp_path / "run")
+    assert not (board / "entries" / "new").exists()
+
+
+def test_a_run_of_other_code_is_refused(board, guess, tmp_path):
+    finished(guess, tmp_path / "run")
+    write(tmp_path / "guess.py", GUESS + "    # Changed.\n")
+    with pytest.raises(InputError, match="as its code now stands"):
+        submit(guess, "new", board=board, from_run=tmp_path / "run")
+
+
+def test_a_dict_of_methods_is_refused(board):
+    with pytest.raises(InputError, match="holds 3 methods"):
+        submit_quick(EXAMPLE.replace(":linear_surrogate", ":by_spread"), "new", board)
+
+
+def test_neighbours_and_included_data_travel_with_the_method(board, tmp_path, monkeypatch):
+    work = tmp_path / "work"
+    write(work / "lab" / "helper.py", GUESS)
+    write(work / "unrelated.py", "")
+    (work / "weights.bin").write_bytes(b"\0\r\n")
+    code = "from lab.helper import guess\nassert open('weights.bin', 'rb').read() == b'\\0\\r\\n'"
+    write(work / "lab" / "method.py", code)
+    monkeypatch.chdir(work)
+    with pytest.raises(InputError, match="weights") as refusal:
+        submit_quick("lab.method:guess", "new", board)
+    assert "--include" in refusal.value.__notes__[0]
+    made = submit_quick("lab.method:guess", "new", board, include=[work / "weights.bin"])
+    assert set(read_entry(made.folder).source) == {"lab/method.py", "lab/helper.py", "weights.bin"}
+
+
+def test_an_installed_method_is_pinned(board, tmp_path, monkeypatch):
+    write(tmp_path / "packages" / "shelved.py", GUESS)
+    info = tmp_path / "packages" / "shelved_method-1.2.dist-info"
+    write(info / "METADATA", "Name: shelved-method\nVersion: 1.2\n")
+    write(info / "top_level.txt", "shelved\n")
+    monkeypatch.syspath_prepend(tmp_path / "packages")
+    made = submit_quick("shelved:guess", "new", board)
+    assert made.entry.method.requirement == "shelved-method==1.2"
+    write(info / "METADATA", "Name: shelved-method\nVersion: 1.3\n")
+    assert "shelved-method==1.2" in verdict(board, "new", rerun=True).detail
+
+
+def test_failed_cells_count_and_leave_no_traceback(board, tmp_path):
+    code = GUESS + "\n    def frail(p):\n        return guess(p) if p.dim > 2 else 1 / 0\n"
+    made = submit_quick(f"{write(tmp_path / 'frail.py', code)}:frail", "frail", board)
+    assert made.entry.runs[0].scores.failures == made.failures[0].cells == 12
+    assert b"frail.py" not in gzip.decompress((made.folder / ANSWERS).read_bytes())
+    assert verdict(board, "frail").status == "self-reported"
+
+
+def test_an_interrupted_submit_carries_on(board, tmp_path, monkeypatch):
+    log = tmp_path / "calls"
+    code = f"""{GUESS}
+    import os
+
+    def stopping(problem):
+        if problem.dim == 64 and os.environ.get("STOP"):
+            raise KeyboardInterrupt
+        with open({str(log)!r}, "a") as file:
+            file.write(".")
+        return guess(problem)
+    """
+    spec = f"{write(tmp_path / 'stopping.py', code)}:stopping"
+    monkeypatch.setenv("STOP", "1")
+    with pytest.raises(KeyboardInterrupt):
+        submit_quick(spec, "new", board)
+    assert log.read_text()
+    assert not (board / "entries" / "new").exists()
+    monkeypatch.delenv("STOP")
+    submit_quick(spec, "new", board)
+    assert len(log.read_text()) == 84
