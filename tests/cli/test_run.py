@@ -123,11 +123,14 @@ def test_a_ladder_on_a_family_from_a_file(tmp_path):
     source = """
         import numpy as np, xaibench as xb
         class Wall(xb.Space):
-            def flips(self, offsets): return offsets[:, 0] > 1
+            def flips(self, offsets):
+                from neighbour import HEIGHT
+                return offsets[:, 0] > HEIGHT
         def wall(dim, instance): return Wall(np.full(dim, instance))
     """
-    write(tmp_path / "mine.py", source)
-    options = "--families mine.py:wall --dims 3 --instances 1000:1002 --budget-per-dim 10,100"
+    write(tmp_path / "lab" / "mine.py", source)
+    write(tmp_path / "lab" / "neighbour.py", "HEIGHT = 1")
+    options = "--families lab/mine.py:wall --dims 3 --instances 1000:1002 --budget-per-dim 10,100"
     done = xaibench("run", "dfest,random", *options.split(), "--by=budget", cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
     assert "suite custom (revision 1), 2 spaces of wall" in done.stdout

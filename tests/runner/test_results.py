@@ -44,6 +44,12 @@ def test_a_summary_by_budget_has_no_mean_across_budgets(ladder):
     assert summary.loc["dfest", 100] == ladder.summary().loc[(100, "dfest"), "overall"]
 
 
+def test_a_printed_summary_hides_no_column(ladder):
+    with pd.option_context("display.max_columns", 4):
+        assert "overall" in str(ladder.summary("order"))
+        assert "difference" in str(ladder.compare("dfest", "random"))
+
+
 def test_compare_is_paired(ladder):
     table = ladder.compare("random", "dfest")
     overall = table.loc[(100, "overall")]

@@ -22,7 +22,7 @@ def test_each_dimension_weighs_the_same_unless_pooled():
 
 
 def test_one_stratum_agrees_with_students_interval():
-    cells = grid(40, "a", [2]).assign(loss=np.random.default_rng(0).normal(size=40))
+    cells = grid(40, "a", [2]).assign(loss=np.random.default_rng(0).normal(5, size=40))
     expected = stats.ttest_1samp(cells["loss"], 0).confidence_interval()
     assert estimate(cells)[1:] == pytest.approx(expected, abs=0.03)
 
@@ -33,6 +33,19 @@ def test_intervals_cover_the_true_mean_95_times_in_100(instances):
     centres = cells["dim"] / 10  # Differences between dimensions are no part of the noise.
     draws = [estimate(cells.assign(loss=rng.normal(centres, 0.05))) for _ in range(200)]
     assert 0.9 <= np.mean([low <= centres.mean() <= high for _, low, high in draws]) <= 0.99
+
+
+@pytest.mark.parametrize("instances", [2, 3, 5])
+def test_a_few_instances_seldom_make_a_false_winner(instances):
+    rng, cells = np.random.default_rng(4), grid(instances, "a", [2])
+    pairs = ([cells.assign(loss=rng.random(instances)) for _ in "ab"] for _ in range(200))
+    assert np.mean([paired_difference(*pair).excludes_zero for pair in pairs]) < 0.1
+
+
+def test_rounding_makes_no_winner_and_no_loss_is_negative():
+    cells = grid(4, "a", [2])
+    assert not paired_difference(cells.assign(loss=0.1 + 0.2), cells.assign(loss=0.3)).excludes_zero
+    assert estimate(cells.assign(loss=[0, 0, 0, 1])).low == 0
 
 
 def test_the_interval_ignores_row_order_and_repeated_seeds():

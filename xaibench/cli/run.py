@@ -14,7 +14,7 @@ def command(
     methods: Annotated[
         list[str] | None,
         Argument(
-            metavar="[METHOD]...",
+            metavar="METHOD",
             help="Built-in names, file.py:name or module:name. By default: dfest lime shap random.",
         ),
     ] = None,

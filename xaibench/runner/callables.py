@@ -29,7 +29,7 @@ def pickle_callable(function: Callable[..., Any]) -> bytes:
     loose = [
         module
         for name, module in list(sys.modules.items())
-        if name not in registered and _is_loose(name, module)
+        if isinstance(module, ModuleType) and name not in registered and _is_loose(name, module)
     ]
     for module in loose:
         cloudpickle.register_pickle_by_value(module)

@@ -51,15 +51,15 @@ class CellRunner:
 
     def run(self, cell: Cell) -> Row:
         space = self._space(cell)
-        answer, queries, seconds = self._attempt(cell, space)
-        row = failed_row(self._plan, cell, self.build(cell), seconds)
-        row["queries"] = queries
-        if isinstance(answer, Ranking):
-            with self._plan.families[cell.family].active():
+        with self._plan.families[cell.family].active():
+            answer, queries, seconds = self._attempt(cell, space)
+            row = failed_row(self._plan, cell, self.build(cell), seconds)
+            row["queries"] = queries
+            if isinstance(answer, Ranking):
                 row["loss"], row["precision"], row["regret"] = score(space, answer)
-            row["status"], row["clusters"] = "ok", answer.strings[:DEFAULT_K]
-        else:
-            row["status"], row["error"] = answer
+                row["status"], row["clusters"] = "ok", answer.strings[:DEFAULT_K]
+            else:
+                row["status"], row["error"] = answer
         return row
 
     def _attempt(self, cell: Cell, space: Space) -> tuple[Ranking | tuple[Status, str], int, float]:

@@ -5,6 +5,9 @@ import signal
 import traceback
 from pathlib import Path
 
+from xaibench.core.errors import BudgetExhausted, InputError
+
+_CORE = str(Path(__file__).parents[1] / "core")
 _PLUMBING = (str(Path(__file__).parent), str(Path(importlib.__file__).parent), "<frozen importlib")
 _MAX_MESSAGE = 2000
 _MAX_FRAMES = 20
@@ -17,7 +20,10 @@ def describe(error: BaseException) -> str:
         message = str(error)[:_MAX_MESSAGE]
     except Exception:
         message = ""
-    frames = [frame for frame in report.stack if not frame.filename.startswith(_PLUMBING)]
+    # The message of an error that we raise on purpose says all that our own frames could.
+    deliberate = isinstance(error, InputError | BudgetExhausted)
+    hidden = (*_PLUMBING, _CORE) if deliberate else _PLUMBING
+    frames = [frame for frame in report.stack if not frame.filename.startswith(hidden)]
     lines = traceback.format_list(frames[-_MAX_FRAMES:])
     where = "\nTraceback (most recent call last):\n" + "".join(lines).rstrip() if lines else ""
     return f"{type(error).__name__}: {message}{where}"

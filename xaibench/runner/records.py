@@ -115,7 +115,7 @@ def read_rows(path: Path) -> Iterator[tuple[int, Row]]:
                     yield offset, _parse(_ROW, line, f"Line {number} of {path}")
                 except InputError:
                     # A run that was killed as it wrote leaves half of a last line.
-                    if line.endswith(b"\n") or not line.startswith(b"{") or line.endswith(b"}"):
+                    if line.endswith((b"\n", b"\r", b"}")) or not line.startswith(b"{"):
                         raise
             offset += len(line)
 

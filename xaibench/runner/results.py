@@ -59,6 +59,13 @@ class Failure(NamedTuple):
         )
 
 
+class _Readable(pd.DataFrame):
+    """A frame that prints whole. pandas would hide the middle columns, which hold the result."""
+
+    def __repr__(self) -> str:
+        return self.to_string(float_format="{:.3f}".format, max_rows=200)
+
+
 class Results:
     """Scored cells, from ``xb.run`` or ``xb.load_results``. Printing it shows the table.
 
@@ -115,11 +122,11 @@ class Results:
         never averaged together: where there are several, they become levels of the index.
         """
         table = _without_constant_levels(summary.summary(self._cells(), by))
-        return table.rename_axis(columns=f"loss by {by} (lower is better)")
+        return _Readable(table.rename_axis(columns="loss (lower is better)"))
 
     def intervals(self, by: str = "dim", *, score: str = "loss") -> pd.DataFrame:
         """A row for each method and group, with its mean score and that mean's 95% interval."""
-        return summary.intervals(self._cells(), by, score)
+        return _Readable(summary.intervals(self._cells(), by, score))
 
     def compare(self, a: str, b: str, *, by: str = "dim", score: str = "loss") -> pd.DataFrame:
         """Method a's score minus b's, paired on the cells that both have run.
@@ -128,7 +135,7 @@ class Results:
         """
         table = _without_constant_levels(summary.comparison(self._cells(), a, b, by, score))
         direction = "higher" if score == "precision" else "lower"
-        return table.rename_axis(columns=f"{score} ({direction} is better), a = {a}, b = {b}")
+        return _Readable(table.rename_axis(columns=f"{score} ({direction} is better)"))
 
     def plot(
         self,

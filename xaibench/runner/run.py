@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from xaibench.runner.records import ROWS_FILE, Row, holds_rows, read_rows
 from xaibench.runner.results import Results
 
 MAX_JOBS = 1024
+_LOG_SECONDS = 30
 
 
 def run(
@@ -111,16 +113,16 @@ def _record(rows: Iterator[Row], journal: Journal, total: int, *, show: bool) ->
         transient=True,
         disable=not (show and live),
     ) as bar:
-        start, failed = journal.finished, 0
+        start, failed, logged = journal.finished, 0, time.monotonic()
         task = bar.add_task("Running", total=total, completed=start)
         for done, row in enumerate(rows, start + 1):
             journal.append(row)
             failed += row["status"] != "ok"
             state = f"Running, {failed:,} failed" if failed else "Running"
             bar.update(task, completed=done, description=state)
-            # A log cannot redraw a bar, so a long run gives it a line for each tenth.
-            tenth = 10 * done // total > 10 * (done - 1) // total
-            if show and not live and tenth and (bar.tasks[0].elapsed or 0) > 10:
+            # A log cannot redraw a bar, so it gets a line now and then.
+            if show and not live and time.monotonic() > logged + _LOG_SECONDS:
+                logged = time.monotonic()
                 console.print(f"{state}: {done:,} of {total:,} cells done", highlight=False)
 
 

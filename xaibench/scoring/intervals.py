@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtrit
+from scipy.special import stdtrit
 
 from xaibench.core.arrays import Floats
 from xaibench.core.errors import InputError
@@ -17,6 +17,8 @@ from xaibench.core.errors import InputError
 RESAMPLES = 2000
 SPACE = ["family", "dim", "instance"]
 _MAX_DRAWS_AT_ONCE = 2**18
+_ROUNDING = 1e-12
+_RANGES = {"loss": (0, math.inf), "precision": (0, 1), "regret": (0, 1)}
 
 
 class Interval(NamedTuple):
@@ -29,7 +31,7 @@ class Interval(NamedTuple):
     @property
     def excludes_zero(self) -> bool:
         """For a difference: whether it is significant."""
-        return self.low > 0 or self.high < 0
+        return self.low > _ROUNDING or self.high < -_ROUNDING
 
 
 def estimate(cells: pd.DataFrame, score: str = "loss", *, pooled: bool = False) -> Interval:
@@ -38,7 +40,9 @@ def estimate(cells: pd.DataFrame, score: str = "loss", *, pooled: bool = False) 
     ``pooled`` is for a group that is no grid, such as the cells of one interaction order. It gives
     the plain mean, and resamples all the spaces together.
     """
-    return _bootstrap(_per_space(cells, score), pooled)
+    mean, *ends = _bootstrap(_per_space(cells, score), pooled)
+    low, high = np.clip(ends, *_RANGES.get(score, (-math.inf, math.inf))).tolist()
+    return Interval(mean, low, high)
 
 
 def mean_score(cells: pd.DataFrame, score: str = "loss", *, pooled: bool = False) -> float:
@@ -85,11 +89,16 @@ def _bootstrap(scores: "pd.Series[float]", pooled: bool) -> Interval:
         strata, sizes = np.zeros_like(strata), np.array([len(values)])
     shares = _weights(scores, pooled) * (values - mean)
     rng = np.random.default_rng(0)
-    errors = sum(_resampling_errors(shares[strata == index], rng) for index in range(len(sizes)))
-    # Percentiles are too close together in a small sample, as z is beside Student's t.
-    tail = ndtr(stdtrit(len(values) - len(sizes), 0.025))
-    low, high = mean + np.quantile(errors, [tail, 1 - tail])
-    return Interval(mean, float(low), float(high))
+    errors = np.array([_resampling_errors(shares[strata == n], rng) for n in range(len(sizes))])
+    low, high = np.quantile(errors.sum(axis=0), [0.025, 0.975])
+    if high - low < _ROUNDING:
+        return Interval(mean, mean, mean)
+    # Resamples of a few instances cannot stray far enough, so Student's interval, with Welch's
+    # degrees of freedom, is the least width.
+    variances = errors.var(axis=1)
+    freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
+    stretch = max(1, 2 * stdtrit(freedom, 0.975) * math.sqrt(variances.sum()) / (high - low))
+    return Interval(mean, float(mean + stretch * low), float(mean + stretch * high))
 
 
 def _resampling_errors(shares: Floats, rng: np.random.Generator) -> Floats:
