@@ -1,5 +1,7 @@
 """Clusters: directions in {−1, 0, +1}^d, as int8 rows or as strings such as ``+0-0``."""
 
+import itertools
+import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -85,7 +87,20 @@ def first_occurrences(clusters: Clusters) -> list[int]:
     return list(first.values())
 
 
-def all_clusters(dim: int) -> Clusters:
-    """All 3^d − 1 clusters."""
-    grid = np.indices((3,) * dim, dtype=np.int8).reshape(dim, -1).T - 1
-    return np.ascontiguousarray(grid[grid.any(axis=1)], dtype=np.int8)
+def count_clusters(dim: int, max_order: int) -> int:
+    """How many clusters move at most ``max_order`` features."""
+    if max_order >= dim:
+        return int(3**dim) - 1
+    return sum(math.comb(dim, order) << order for order in range(1, max_order + 1))
+
+
+def all_clusters(dim: int, max_order: int | None = None) -> Clusters:
+    """Every cluster that moves at most ``max_order`` features: by default, all 3^d − 1."""
+    blocks = []
+    for order in range(1, min(max_order or dim, dim) + 1):
+        features = np.array(list(itertools.combinations(range(dim), order)))
+        signs = np.array(list(itertools.product((-1, 1), repeat=order)), dtype=np.int8)
+        block = np.zeros((len(features), len(signs), dim), dtype=np.int8)
+        np.put_along_axis(block, features[:, None, :], signs[None], axis=2)
+        blocks.append(block.reshape(-1, dim))
+    return np.vstack(blocks)

@@ -30,6 +30,7 @@ class Problem:
         max_distance: Flips farther away than this do not count.
         max_order: The most features that a cluster may move. In the benchmark it is ``dim``.
         max_calls: How many batches a real model should be sent. In the benchmark it is infinite.
+        calls: How many batches have been sent.
         rng: The method's own random generator.
     """
 
@@ -58,6 +59,7 @@ class Problem:
         self.max_distance = max_distance
         self.max_order = min(max_order or self.dim, self.dim)
         self.max_calls = max_calls
+        self.calls = 0
         self.rng = _generator(check_seed(seed), source)
         self._predict = predict
         self._predict_proba = predict_proba
@@ -109,7 +111,7 @@ class Problem:
         if self._room is None:
             return np.full(len(clusters), self.max_distance)
         room = np.where(clusters < 0, self._room[0], np.where(clusters > 0, self._room[1], np.inf))
-        lengths = np.sqrt(np.count_nonzero(clusters, axis=1))
+        lengths = np.sqrt(np.count_nonzero(clusters, axis=1).clip(min=1))
         reach: Floats = np.minimum(room.min(axis=1) * lengths, self.max_distance)
         return reach
 
@@ -120,6 +122,7 @@ class Problem:
                 f"A query of {len(rows):,} rows passes the budget: {self._remaining:,} of "
                 f"{self._budget:,} are left. Size each batch by problem.remaining."
             )
+        self.calls += 1
         return rows
 
     def __repr__(self) -> str:

@@ -21,7 +21,7 @@ def dfest(problem: Problem) -> Ranking:
     ledger = Ledger(problem)
     frontier = Frontier(ledger)
 
-    def draw(count: int) -> Clusters:
+    def draw(count: int, misses: int) -> Clusters:
         return _SIGNS[problem.rng.integers(len(_SIGNS), size=(count, problem.dim))]
 
     radius, idle = math.sqrt(problem.dim), 0

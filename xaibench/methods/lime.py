@@ -5,9 +5,9 @@ import math
 import numpy as np
 from lime.lime_tabular import LimeTabularExplainer
 
+from xaibench.core.arrays import Floats
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
-from xaibench.methods.empty import empty
 from xaibench.methods.sampling import BATCH_VALUES, draw_seed, rows_at
 
 # With this many rows for each feature, the mean of several fits is nearly as good as one big fit.
@@ -17,9 +17,14 @@ _NARROWING = 0.4
 
 def lime(problem: Problem) -> Ranking:
     """Fit LIME's linear surrogate to samples around the source, and follow its slopes."""
+    return Ranking.from_slopes(problem, lime_slopes(problem))
+
+
+def lime_slopes(problem: Problem) -> Floats:
+    """The surrogate's slopes of P(class 1) per unit of x."""
     dim = problem.dim
     if problem.remaining < 2:
-        return empty(problem)
+        return np.zeros(dim)
     # Rarer flips tell more about the nearest ones. Lengths of Gaussian offsets vary by a share of
     # about 1/√d, so this draws them in by the same part of their range at every dimension.
     spread = math.exp(-_NARROWING / math.sqrt(dim))
@@ -45,4 +50,4 @@ def lime(problem: Problem) -> Ranking:
             weights[feature] += weight
     # A constant output leaves rounding errors, which are no slopes.
     weights[np.abs(weights) < 1e-15] = 0
-    return Ranking.from_slopes(problem, weights / problem.scale)
+    return weights / (fits * spread * problem.scale)

@@ -5,12 +5,14 @@ import numpy as np
 from xaibench.core.arrays import Floats, Integers
 from xaibench.core.compiled import kernel
 from xaibench.core.ranking import Ranking
-from xaibench.methods.search.ledger import GUESS, HIGH, LOW, Ledger
+from xaibench.methods.search.ledger import HIGH, LOW, Ledger
 from xaibench.methods.search.neighbours import neighbours
 
-# Brackets that still overlap at this share of their distance are left as ties.
-ROUGH_TIE = 1e-6
-EXACT_TIE = 1e-10
+# Ties never separate, so brackets count as tied once they are this share of the leaders' spread.
+ROUGH_TIE = 0.02
+EXACT_TIE = 0.0
+# No bracket is narrowed past this share of its distance.
+_FINEST = 1e-10
 
 
 class Frontier:
@@ -20,6 +22,12 @@ class Frontier:
         self.ledger = ledger
         self.k = ledger.problem.k
         self._expanded: set[int] = set()
+        self._rivals = np.zeros(0, dtype=np.int64)
+
+    @property
+    def nearest(self) -> float:
+        """The least distance at which a flip has been seen."""
+        return _kth(self.ledger.high[: len(self.ledger)], 1)
 
     def leaders(self, count: int | None = None) -> Integers:
         """The clusters that are nearest as far as is known, nearest first."""
@@ -35,43 +43,50 @@ class Frontier:
         """Try the neighbours of these clusters."""
         ledger = self.ledger
         around, _ = neighbours(ledger.clusters[ids], ledger.problem.max_order)
-        self.admit(ledger.problem.rng.permutation(np.unique(ledger.add(around))))
+        # Around a new nearest cluster the k-th is far off. A bar a few steps away sorts sooner.
+        leeway = 2 / ledger.problem.dim if ids[0] == self.leaders(1)[0] else np.inf
+        self.admit(ledger.problem.rng.permutation(np.unique(ledger.add(around))), leeway)
         self._expanded.update(ids.tolist())
 
-    def admit(self, ids: Integers) -> None:
+    def admit(self, ids: Integers, leeway: float = np.inf) -> None:
         """Find which of these clusters, the likeliest first, belong among the k nearest.
 
         Each is tried once, at the distance of the k-th. That bar falls as clusters come in, so
-        the batches start small and double.
+        the batches start small and double. With a ``leeway``, the bar starts that share above
+        the nearest distance, and rises only if too few come in.
         """
         ledger = self.ledger
         size = max(self.k, ledger.batch)
-        # While the k-th is far off, a bar a few steps from the nearest sorts clusters sooner.
-        leeway = 2 / ledger.problem.dim
         while True:
             nearest, kth = _nearest_and_kth(ledger.table, len(ledger), self.k)
-            ids = ids[(ledger.low[ids] < kth) & (ledger.high[ids] > min(kth, 1e300))]
-            if not len(ids):
-                return
-            bar = min(kth, max(nearest * (1 + leeway), leeway * 1e-3))
-            waiting = ids[(ledger.low[ids] < bar) & (ledger.high[ids] > bar)][:size]
-            if not len(waiting):
+            bar = min(
+                kth, nearest * (1 + leeway) if nearest > 0 else kth, ledger.problem.max_distance
+            )
+            waiting = _straddling(ledger.table, ids, bar)[:size]
+            if len(waiting):
+                ledger.probe(waiting, bar, max(bar - nearest, 1e-6 * bar) / 2)
+                self._separate(waiting, ROUGH_TIE, only_the_last=True)
+                size *= 2
+            elif bar < min(kth, ledger.problem.max_distance) and nearest > 0:
                 leeway *= 3
-                continue
-            ledger.probe(waiting, bar, max(bar - nearest, 1e-9 * bar) / 2 if bar < np.inf else bar)
-            self._separate(ROUGH_TIE, only_the_last=True)
-            size *= 2
+            else:
+                return
 
     def sort(self, tie: float) -> None:
         """Narrow the leaders' brackets until their order is certain, or they are taken for ties."""
-        while (self.ledger.high[leaders := self.leaders()] == np.inf).any():
-            self.ledger.refine(leaders[self.ledger.high[leaders] == np.inf])
-        self._separate(tie, only_the_last=False)
+        while True:
+            self._separate(self.leaders(), tie, only_the_last=False)
+            leaders = self.leaders()
+            if not len(unseen := leaders[self.ledger.high[leaders] == np.inf]):
+                return
+            self.ledger.refine(unseen)
 
-    def _separate(self, tie: float, only_the_last: bool) -> None:
+    def _separate(self, newcomers: Integers, tie: float, only_the_last: bool) -> None:
         ledger = self.ledger
-        rivals = _rivals(ledger.table, len(ledger), self.k)
-        while len(ids := _overlapping(ledger.table, rivals, self.k, tie, only_the_last)):
+        self._rivals = _rivals(
+            ledger.table, len(ledger), self._rivals, newcomers, self.k, not only_the_last
+        )
+        while len(ids := _overlapping(ledger.table, self._rivals, self.k, tie, only_the_last)):
             ledger.refine(ids)
 
     def answer(self) -> Ranking:
@@ -110,16 +125,32 @@ def _nearest_and_kth(table: Floats, size: int, k: int) -> tuple[float, float]:
 
 
 @kernel
-def _rivals(table: Floats, size: int, k: int) -> Integers:
-    """The clusters that flip and may be among the k nearest."""
-    bar = _kth(table[HIGH, :size], k)
-    rivals = np.empty(size, dtype=np.int64)
+def _straddling(table: Floats, ids: Integers, distance: float) -> Integers:
+    """Those of the rays that may flip on either side of a distance."""
+    kept = np.empty_like(ids)
     count = 0
-    for ray in range(size):
-        rivals[count] = ray
-        count += table[HIGH, ray] <= min(bar, 1e300) or (
-            table[LOW, ray] < bar and table[HIGH, ray] < np.inf and table[GUESS, ray] < 2 * bar
-        )
+    for ray in ids:
+        kept[count] = ray
+        count += table[LOW, ray] < distance < table[HIGH, ray]
+    return kept[:count]
+
+
+@kernel
+def _rivals(
+    table: Floats, size: int, earlier: Integers, newcomers: Integers, k: int, unseen_too: bool
+) -> Integers:
+    """The k rays that flipped soonest, and those of the given ones that may still beat them."""
+    soonest = _least(table[HIGH, :size], k)
+    bar = table[HIGH, soonest[-1]] if len(soonest) == k else np.inf
+    listed = np.zeros(size, dtype=np.bool_)
+    rivals = np.empty(k + len(earlier) + len(newcomers), dtype=np.int64)
+    count = 0
+    for group in (soonest, earlier, newcomers):
+        for ray in group:
+            alive = table[LOW, ray] < bar and (unseen_too or table[HIGH, ray] < np.inf)
+            if alive and not listed[ray]:
+                listed[ray], rivals[count] = True, ray
+                count += 1
     return rivals[:count]
 
 
@@ -131,6 +162,8 @@ def _overlapping(
     low, high = np.empty(len(rivals)), np.empty(len(rivals))
     for place, ray in enumerate(rivals):
         low[place], high[place] = table[LOW, ray], table[HIGH, ray]
+    if not len(rivals):
+        return rivals
     floor, bar = _kth(low, k), _kth(high, k)
     alive = np.empty(len(rivals), dtype=np.int64)
     count = 0
@@ -140,11 +173,12 @@ def _overlapping(
     if only_the_last and count <= k + k // 4:
         return rivals[:0]
 
+    spread = max(bar - low.min(), 0.0) if bar < np.inf else low.min()
     chosen = np.empty_like(rivals)
     total = 0
     for one in alive[:count]:
         width = high[one] - low[one]
-        if width <= tie * high[one] or (only_the_last and high[one] <= floor):
+        if width <= max(tie * spread, _FINEST * low[one]) or (only_the_last and high[one] <= floor):
             continue
         for other in alive[:count]:
             # Of two brackets that overlap, narrowing a much smaller one would tell little.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from xaibench.core.arrays import Clusters, Floats, Integers
 from xaibench.core.compiled import kernel
 from xaibench.core.problem import Problem
 
-LOW, HIGH, GUESS, STRIDE, REACH = range(5)
+LOW, HIGH, GUESS, NEXT, STRIDE, REACH = range(6)
 
 
 class Spent(Exception):
@@ -19,10 +20,11 @@ class Spent(Exception):
 class Ledger:
     """Clusters by id, each with a bracket around its flip distance.
 
-    A ray is known not to flip at ``low`` and to flip at ``high``. ``guess`` is the best estimate
-    between them, and where the ray is tried next: one stride from the last query, with the stride
-    doubling each time, until the midpoint is nearer. So a good first guess saves most of a
-    bisection. A ray that cannot flip has an infinite ``low`` and ``guess``.
+    A ray is known not to flip at ``low`` and to flip at ``high``. ``guess`` is the estimate by
+    which rays are ranked. A ray that cannot flip has an infinite ``low`` and ``guess``.
+
+    A ray is tried next one stride from its last query, and the stride doubles each time, until the
+    bracket's midpoint is nearer. So a good first query saves most of a bisection.
 
     ``batch`` is how many rows a call may as well carry, because calls are dearer than rows.
     """
@@ -30,14 +32,13 @@ class Ledger:
     def __init__(self, problem: Problem, batch: int = 1) -> None:
         self.problem = problem
         self.batch = batch
-        self.calls = 0
         self._kept_rows = 0
         self._call_limit = problem.max_calls
         self._frame = np.array([problem.source, problem.scale])
         self._ids: dict[bytes, int] = {}
         self._key = np.dtype((np.void, problem.dim))
         self.clusters: Clusters = np.zeros((0, problem.dim), dtype=np.int8)
-        self.table: Floats = np.zeros((5, 0))
+        self.table: Floats = np.zeros((6, 0))
         self._grow(256)
 
     def __len__(self) -> int:
@@ -46,14 +47,16 @@ class Ledger:
     @property
     def available(self) -> int:
         """The rows that may still be spent."""
-        return self.problem.remaining - self._kept_rows if self.calls < self._call_limit else 0
+        problem = self.problem
+        return problem.remaining - self._kept_rows if problem.calls < self._call_limit else 0
 
     @contextmanager
-    def keeping(self, rows: int, calls: float = 0) -> Iterator[None]:
-        """Run a block until it ends, or until only these many rows or calls are left."""
+    def keeping(self, rows: int, share_of_calls: float = 0.0) -> Iterator[None]:
+        """Run a block until it ends, or only these rows or this share of the calls are left."""
         outer = self._kept_rows, self._call_limit
         self._kept_rows += rows
-        self._call_limit -= calls
+        made = self.problem.calls
+        self._call_limit = made + (self._call_limit - made) * (1 - share_of_calls)
         try:
             yield
         except Spent:
@@ -64,7 +67,7 @@ class Ledger:
     def add(self, clusters: Clusters) -> Integers:
         """The id of each cluster, new or known."""
         known, before = self._ids, len(self)
-        keys = np.ascontiguousarray(clusters).view(self._key).ravel().tolist()
+        keys: list[Any] = np.ascontiguousarray(clusters).view(self._key).ravel().tolist()
         ids = np.array([known.setdefault(key, len(known)) for key in keys], dtype=np.int64)
         if len(self) > before:
             if len(self) > len(self.clusters):
@@ -81,25 +84,21 @@ class Ledger:
         distances[:] = distance
         self._query(*_undecided(self.table, ids, distances))
 
+    def scan(self, ids: Integers, ends: Floats, points: int) -> None:
+        """Walk each untried ray in even steps up to a distance, to bracket its first flip."""
+        distances = np.outer(
+            np.minimum(ends, self.table[REACH, ids]), np.arange(1, points + 1) / points
+        )
+        self._query(np.repeat(ids, points), distances.ravel())
+
     def refine(self, ids: Integers) -> None:
         """Narrow each bracket with one call: by half, or by more when rows are cheap."""
-        self._query(*_around_guesses(self.table, ids, max(1, self.batch // len(ids))))
+        self._query(*_next_distances(self.table, ids, max(1, self.batch // len(ids))))
 
     def measure(self, ids: Integers, width: float = 0.0, share: float = 0.0) -> None:
         """Narrow each bracket to an absolute width, or to a share of its distance."""
         while len(ids := _wider_than(self.table, ids, width, share)):
             self.refine(ids)
-
-    def rescan(self, ids: Integers, points: int) -> None:
-        """Walk flipping rays from the source, in case they also flip before their brackets."""
-        before = self.table[:, ids]
-        steps = np.arange(1, points + 1) / (points + 1)
-        self.table[LOW, ids] = 0.0
-        try:
-            self._query(np.repeat(ids, points), np.outer(before[LOW], steps).ravel())
-        finally:
-            unchanged = self.high[ids] == before[HIGH]
-            self.table[:, ids[unchanged]] = before[:, unchanged]
 
     def _query(self, ids: Integers, distances: Floats) -> None:
         if not len(ids):
@@ -107,7 +106,6 @@ class Ledger:
         affordable = self.available
         if affordable <= 0:
             raise Spent
-        self.calls += 1
         self._ask(ids[:affordable], distances[:affordable])
         if affordable < len(ids):
             raise Spent
@@ -119,7 +117,7 @@ class Ledger:
     def _grow(self, capacity: int) -> None:
         extra = capacity - len(self.clusters)
         self.clusters = np.vstack([self.clusters, np.zeros((extra, self.problem.dim), np.int8)])
-        self.table = np.hstack([self.table, np.empty((5, extra))])
+        self.table = np.hstack([self.table, np.empty((6, extra))])
         self.low: Floats = self.table[LOW]
         self.high: Floats = self.table[HIGH]
         self.guess: Floats = self.table[GUESS]
@@ -150,7 +148,8 @@ def _open(table: Floats, first: int, clusters: Clusters, reach: Floats, max_orde
             order += sign != 0
         allowed = 0 < order <= max_order and reach[row] > 0
         table[LOW, first + row] = 0.0 if allowed else np.inf
-        table[HIGH, first + row] = table[GUESS, first + row] = table[STRIDE, first + row] = np.inf
+        for field in (HIGH, GUESS, NEXT, STRIDE):
+            table[field, first + row] = np.inf
         table[REACH, first + row] = reach[row]
 
 
@@ -178,14 +177,14 @@ def _wider_than(table: Floats, ids: Integers, width: float, share: float) -> Int
 
 
 @kernel
-def _around_guesses(table: Floats, ids: Integers, points: int) -> tuple[Integers, Floats]:
-    """Evenly spaced distances, centred on each ray's guess and inside its bracket."""
+def _next_distances(table: Floats, ids: Integers, points: int) -> tuple[Integers, Floats]:
+    """Evenly spaced distances, centred on each ray's next query and inside its bracket."""
     repeated, distances = np.empty(len(ids) * points, np.int64), np.empty(len(ids) * points)
     for place, ray in enumerate(ids):
-        guess = min(table[GUESS, ray], table[REACH, ray])
-        spread = min(guess - table[LOW, ray], table[HIGH, ray] - guess)
+        centre = min(table[NEXT, ray], table[REACH, ray])
+        spread = min(centre - table[LOW, ray], table[HIGH, ray] - centre)
         for point in range(points):
-            distance = guess + spread * (2 * (point + 1) / (points + 1) - 1)
+            distance = centre + spread * (2 * (point + 1) / (points + 1) - 1)
             repeated[place * points + point] = ray
             distances[place * points + point] = min(distance, table[REACH, ray])
     return repeated, distances
@@ -214,10 +213,12 @@ def _record(table: Floats, ids: Integers, distances: Floats, labels: Integers, l
             continue
         if labels[place] != label:
             table[HIGH, ray] = distance
-            table[GUESS, ray] = max(distance - stride, (table[LOW, ray] + distance) / 2)
+            table[NEXT, ray] = max(distance - stride, (table[LOW, ray] + distance) / 2)
         elif distance < table[REACH, ray]:
             table[LOW, ray] = distance
-            table[GUESS, ray] = min(distance + stride, (distance + table[HIGH, ray]) / 2)
+            table[NEXT, ray] = min(distance + stride, (distance + table[HIGH, ray]) / 2)
         else:
-            table[LOW, ray] = table[GUESS, ray] = np.inf
+            table[LOW, ray] = table[NEXT, ray] = np.inf
         table[STRIDE, ray] = 2 * stride
+        # Until a ray has been seen not to flip, it gets no credit for being nearer than it flipped.
+        table[GUESS, ray] = table[NEXT, ray] if table[LOW, ray] > 0 else distance

@@ -12,14 +12,14 @@ _PATIENCE = 6
 
 
 def find_precursors(
-    ledger: Ledger, draw: Callable[[int], Clusters], wanted: int, radius: float
+    ledger: Ledger, draw: Callable[[int, int], Clusters], wanted: int, radius: float
 ) -> Integers:
     """Up to ``wanted`` drawn clusters that flip on a sphere, which widens until some do."""
     problem = ledger.problem
-    count, idle = wanted, 0
+    count, misses, idle = wanted, 0, 0
     while idle < _PATIENCE:
         known = len(ledger)
-        ids = np.unique(ledger.add(draw(count)))
+        ids = np.unique(ledger.add(draw(count, misses)))
         ledger.probe(ids, radius, radius / 4)
         flipped = ledger.high[ids] < np.inf
         # A random ray that did not flip is no candidate for the answer.
@@ -27,6 +27,7 @@ def find_precursors(
         flipping = ids[flipped]
         if len(flipping):
             return flipping[np.argsort(ledger.guess[flipping], kind="stable")[:wanted]]
+        misses += 1
         if radius >= problem.max_distance:
             count = min(2 * count, max(ledger.available, 1))
             idle += len(ledger) == known

@@ -1,0 +1,82 @@
+"""Which pairs of features interact: one's step costs more, or less, once the other has moved."""
+
+import math
+
+import numpy as np
+
+from xaibench.core.arrays import Booleans, Floats, Integers
+from xaibench.methods.search.steps import Steps
+
+# Up to this dimension, trying every pair is cheaper than testing groups.
+_EVERY_PAIR_DIM = 20
+_GROUP_SHARE = 1 / 3
+_CONFIRMING_ROUNDS = 12
+# A test that shows no interaction weighs as much as this many that hint at one.
+_CLEARANCE_WEIGHT = 1.5
+# With more partners than this for each feature, the pairs are too many to measure.
+_MOST_PARTNERS = 4
+# Groups to test, for each bit of precision and each bit that it takes to name a partner.
+_GROUPS_PER_BIT = 0.45
+
+
+def interacting_pairs(steps: Steps) -> Booleans | None:
+    """A symmetric matrix of the pairs that interact, or None if there are none or too many."""
+    dim = steps.dim
+    pairs, cleared = np.zeros((dim, dim), dtype=bool), np.zeros((dim, dim))
+    if dim <= _EVERY_PAIR_DIM:
+        _confirm(steps, *np.triu_indices(dim, 1), pairs, cleared)
+    elif (alarms := _screen(steps, cleared)) is not None:
+        features, groups = alarms
+        for _ in range(_CONFIRMING_ROUNDS):
+            unexplained = ~(groups & pairs[features]).any(axis=1)
+            features, groups = features[unexplained], groups[unexplained]
+            first, second = _suspects(features, groups, cleared)
+            if not len(first) or pairs.sum() > _MOST_PARTNERS * dim:
+                break
+            _confirm(steps, first, second, pairs, cleared)
+    return pairs if 0 < pairs.sum() <= _MOST_PARTNERS * dim else None
+
+
+def _screen(steps: Steps, cleared: Floats) -> tuple[Integers, Booleans] | None:
+    """Move a random group of features, and see which other features' steps change their cost.
+
+    Returns each such alarm as a feature and the group that holds one of its partners. A feature
+    that raises no alarm is cleared against the whole group. Gives up if nearly none or nearly all
+    raise one.
+    """
+    dim, rng = steps.dim, steps.rng
+    features: list[int] = []
+    groups: list[Booleans] = []
+    tests = 0
+    for _ in range(round(_GROUPS_PER_BIT * steps.bits * math.log2(dim))):
+        group = rng.permutation(dim) < _GROUP_SHARE * dim
+        outside = np.flatnonzero(~group)
+        alarm = steps.cost_changes(np.repeat(steps.move_group(group), len(outside)), outside)
+        cleared[outside[~alarm]] += group
+        features += outside[alarm].tolist()
+        groups += [group] * int(alarm.sum())
+        tests += len(outside)
+        if tests > 30 and not 0.1 < len(features) / tests < 0.8:
+            return None
+    cleared += cleared.T
+    return np.array(features), np.array(groups)
+
+
+def _suspects(features: Integers, groups: Booleans, cleared: Floats) -> Integers:
+    """Each feature with alarms and the partner that would best explain them, as two rows."""
+    votes = np.zeros_like(cleared)
+    np.add.at(votes, features, groups)
+    support = np.where(votes > 0, votes + votes.T - _CLEARANCE_WEIGHT * cleared, -np.inf)
+    first = np.flatnonzero(support.max(axis=1) > -_CLEARANCE_WEIGHT)
+    return np.unique(np.sort([first, support[first].argmax(axis=1)], axis=0), axis=1)
+
+
+def _confirm(
+    steps: Steps, first: Integers, second: Integers, pairs: Booleans, cleared: Floats
+) -> None:
+    """Test pairs one by one, and note the outcome in ``pairs`` or ``cleared``."""
+    moved = steps.measure_singles(steps.rng.integers(2, size=len(first)), first)
+    alarm = steps.cost_changes(moved, second)
+    for one, other in ((first, second), (second, first)):
+        pairs[one[alarm], other[alarm]] = True
+        cleared[one[~alarm], other[~alarm]] += 1

@@ -1,0 +1,103 @@
+"""The order in which dfest-plus spends its budget."""
+
+import numpy as np
+
+from xaibench.core.arrays import Clusters
+from xaibench.core.clusters import all_clusters, count_clusters
+from xaibench.methods.search.frontier import ROUGH_TIE, Frontier
+from xaibench.methods.search.ledger import Ledger
+from xaibench.methods.search.pairwise import affordable_bits, propose_from_pairs
+from xaibench.methods.search.restarts import Restarts
+
+_IDLE_ROUNDS = 5
+_RECOMBINED = 16
+# Up to this many clusters for each row of the budget, the last rows go to untried ones at random.
+_SWEPT_CLUSTERS_PER_ROW = 4
+
+
+class Strategy:
+    """Explore with descents or a pairwise model, polish the leaders, and repeat."""
+
+    def __init__(self, ledger: Ledger, *, may_model: bool) -> None:
+        self.ledger, self._problem = ledger, ledger.problem
+        self.frontier = Frontier(ledger)
+        self.restarts = Restarts(ledger)
+        self._may_model = may_model
+
+    def run(self) -> None:
+        """Search until the ledger allows no more queries, or nothing is left to try."""
+        ledger, problem = self.ledger, self._problem
+        total = count_clusters(problem.dim, problem.max_order)
+        idle = 0
+        with ledger.keeping(0, share_of_calls=0.2):
+            while idle < _IDLE_ROUNDS:
+                remaining = problem.remaining
+                self._explore()
+                self._polish()
+                if total <= len(ledger) + 0.9 * ledger.available:
+                    break
+                idle = idle + 1 if problem.remaining == remaining else 0
+        if total <= _SWEPT_CLUSTERS_PER_ROW * problem.budget:
+            every = ledger.add(all_clusters(problem.dim, problem.max_order))
+            self.frontier.admit(problem.rng.permutation(every))
+
+    def adopt(self, clusters: Clusters) -> None:
+        """Try clusters that a model proposes, the likeliest first."""
+        ledger = self.ledger
+        ids = ledger.add(clusters)
+        # The first may be far nearer than any so far. Measured alone, it sets the bar for the rest.
+        nearest = min(self.frontier.nearest, self._problem.max_distance)
+        ledger.probe(ids[:1], nearest, nearest / 4)
+        ledger.measure(ids[:1][ledger.high[ids[:1]] < np.inf], share=1 / self._problem.dim**2)
+        self.frontier.admit(ids)
+
+    def _explore(self) -> None:
+        """Look for new optima while that succeeds, leaving some budget to polish them."""
+        ledger = self.ledger
+        if self.frontier.nearest == np.inf:
+            self.restarts.wave()
+        while not self._model():
+            found_more = False
+            with ledger.keeping(max(self._problem.dim, ledger.available // 4), share_of_calls=0.5):
+                found_more = self.restarts.wave()
+            # Where calls are limited, a wave is wide and one is enough.
+            if not found_more or self._problem.max_calls < np.inf:
+                return
+
+    def _model(self) -> bool:
+        """Minimise a pairwise model if descents seem to stall, and tell whether it helped."""
+        ledger, problem = self.ledger, self._problem
+        bits = affordable_bits(ledger)
+        stalling = self.restarts.surprises >= 2
+        sweepable = count_clusters(problem.dim, problem.max_order) <= ledger.available
+        if not (self._may_model and stalling and bits) or sweepable:
+            return False
+        self._may_model = False
+        best = self.frontier.leaders(1)[0]
+        with ledger.keeping(2 * problem.dim):
+            proposals = propose_from_pairs(ledger, best, bits)
+            if proposals is not None:
+                self.adopt(proposals)
+                # A model measured around a better base may find what this one missed.
+                self._may_model = self.frontier.leaders(1)[0] != best
+        return self._may_model
+
+    def _polish(self) -> None:
+        """Try the neighbours of the nearest cluster, then those of the other leaders."""
+        frontier = self.frontier
+        together = 1 + 4 * self.ledger.batch // self._problem.dim
+        while len(waiting := frontier.unexpanded()):
+            if waiting[0] != frontier.leaders(1)[0]:
+                # The likely answer is in hand, so settle its order before spending on long shots.
+                frontier.sort(ROUGH_TIE)
+            frontier.expand(waiting[:together])
+            self._recombine()
+
+    def _recombine(self) -> None:
+        """Apply each leader's change from the nearest to the others, as cheap changes add up."""
+        ledger, known = self.ledger, 0
+        while len(ledger) > known:
+            known = len(ledger)
+            leaders = ledger.clusters[self.frontier.leaders()[:_RECOMBINED]]
+            sums = (leaders[1:, None] + leaders[1:] - leaders[:1]).reshape(-1, self._problem.dim)
+            self.frontier.admit(np.unique(ledger.add(sums[np.abs(sums).max(axis=1) <= 1])))
