@@ -36,7 +36,7 @@ class GeneratedSpace(Space):
         raise NotImplementedError
 
     def flips(self, offsets: Floats) -> Booleans:
-        return self.predict(self.source + self.scale * offsets) != self.label
+        return np.not_equal(self.predict(self.source + self.scale * offsets), self.label)
 
     @cached_property
     def background(self) -> Floats:

@@ -50,7 +50,7 @@ class Published(Space):
     @property
     def kernel_arguments(self) -> tuple[Floats, Floats, Floats]:
         """What ``funnel_margins`` takes after the rows, for a compiled search to query with."""
-        return self._frame, self._radii._tables, self._radii.floors
+        return self._frame, self._radii.tables, self._radii.floors
 
     def margins(self, rows: Floats) -> Floats:
         return self._radii.margins(rows, self._frame)

@@ -40,7 +40,7 @@ class Funnels:
     def __init__(self, centres: Clusters, weights: Floats, floors: Floats) -> None:
         self.centres, self.weights, self.floors = centres, weights, floors
         signs = np.array([-1.0, 0.0, 1.0])[:, None]
-        self._tables = weights[:, None, :] * np.abs(signs - centres[:, None, :])
+        self.tables = weights[:, None, :] * np.abs(signs - centres[:, None, :])
 
     def __call__(self, clusters: Clusters) -> Floats:
         steps = np.abs(clusters - self.centres[:, None, :])
@@ -49,11 +49,11 @@ class Funnels:
 
     def nearest(self, k: int) -> Clusters:
         """Each funnel's own k best, which together hold the k best overall."""
-        clusters = np.vstack([cheapest_separable(table, k) for table in self._tables])
+        clusters = np.vstack([cheapest_separable(table, k) for table in self.tables])
         return clusters[first_occurrences(clusters)]
 
     def margins(self, rows: Floats, frame: Floats) -> Floats:
-        return funnel_margins(rows, frame, self._tables, self.floors)
+        return funnel_margins(rows, frame, self.tables, self.floors)
 
 
 class FunnelsSpace(GeneratedSpace):

@@ -1,0 +1,64 @@
+"""What each family promises beyond the conformance test, and that the suites stay as they are."""
+
+import hashlib
+
+import numpy as np
+import pytest
+
+import xaibench as xb
+from xaibench.runner.suites import SUITES
+
+# A change to a suite's spaces or scores needs a new revision, and a new line here. Never edit one.
+FINGERPRINTS = {
+    ("standard", 1): "cf97b58bbf90bdfd",
+    ("soft", 1): "2b82f10a6d7df07d",
+    ("quick", 1): "984e2e687a2ea480",
+}
+
+
+def fingerprint(suite):
+    digest = hashlib.sha256(repr(suite.budget_per_dim).encode())
+    for family in suite.families:
+        for dim in suite.dims:
+            for instance in suite.instances:
+                space = xb.make_space(family, dim, instance, soft=suite.soft)
+                truth, rows = space.truth(), space.background[:20]
+                near_miss = np.roll(truth.clusters, 1, axis=0)[:5]
+                numbers = [
+                    *(np.abs(part).sum() for part in (space.source, space.scale, rows)),
+                    *space.predict_proba(rows)[:, 1],
+                    *truth.distances,
+                    *xb.score(space, near_miss),
+                ]
+                # Six digits, so that last-digit differences between machines do not show.
+                text = [space.label, truth.strings, [f"{number:.5e}" for number in numbers]]
+                digest.update(repr(text).encode())
+    return digest.hexdigest()[:16]
+
+
+@pytest.mark.parametrize("name", SUITES)
+def test_a_suite_does_not_change_without_a_new_revision(name):
+    assert fingerprint(SUITES[name]) == FINGERPRINTS[name, SUITES[name].revision]
+
+
+@pytest.mark.parametrize("family", ["funnel", "sparse", "basins", "coupled"])
+@pytest.mark.parametrize("dim", [2, 16, 128])
+def test_radii_run_from_three_tenths_of_root_d_and_average_root_d(family, dim):
+    space = xb.make_space(family, dim, 1000)
+    typical = xb.cluster_of(np.random.default_rng(0).standard_normal((4000, dim)))
+    assert space.truth(1).distances[0] == pytest.approx(0.3 * dim**0.5)
+    assert space.flip_distance(typical).mean() == pytest.approx(dim**0.5, rel=0.05)
+
+
+def test_sparse_cycles_through_the_orders():
+    def orders(dim):
+        spaces = (xb.make_space("sparse", dim, instance) for instance in range(10))
+        return [np.count_nonzero(space.truth(1).clusters) for space in spaces]
+
+    assert orders(64) == [1, 2, 3, 4, 5, 6, 7, 8, 1, 2]
+    assert orders(4) == [1, 2, 3, 4, 1, 2, 3, 4, 1, 2]
+
+
+def test_an_unknown_family_lists_the_choices():
+    with pytest.raises(xb.InputError, match=r"'funel'.*funnel, sparse"):
+        xb.make_space("funel", 4)
