@@ -26,13 +26,14 @@ def command(
     from rich.progress import Progress
 
     from xaibench.runner.tables import FORMATS
+    from xaibench.studies.folders import prepare_folder
     from xaibench.studies.table import report, study
 
     check_choice("format", format, FORMATS)
     chosen = study.check_request(parse_integers("--dims", dims) or [], repeats, seed)
     folder = out and out.expanduser()
     if folder:
-        report.prepare_folder(folder)
+        prepare_folder(folder, report.FILES)
 
     log = Console(stderr=True)
     with Progress(console=log, transient=True, disable=not log.is_terminal) as bar:

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 from pathlib import Path
 
 import pandas as pd
@@ -24,18 +23,6 @@ def render(records: list[Record], format: str) -> str:
         return pd.DataFrame(records).to_csv(index=False, lineterminator="\n").rstrip()
     write = {"table": _text, "markdown": _markdown, "latex": _latex}[format]
     return f"{write(_reproduction(records))}\n\n{write(_audit(records))}"
-
-
-def prepare_folder(folder: Path) -> None:
-    """Make the folder before any work, or refuse it if saving there would replace a file."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
-    if not os.access(folder, os.W_OK | os.X_OK):
-        raise InputError(f"Cannot write in {folder}: choose another folder.")
-    if taken := [name for name in FILES if os.path.lexists(folder / name)]:
-        raise InputError(f"{folder} already holds {', '.join(taken)}: choose another folder.")
 
 
 def save(records: list[Record], folder: Path) -> None:
