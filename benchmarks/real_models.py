@@ -1,4 +1,4 @@
-"""How near xb.explain comes to brute force on three real models: python benchmarks/real_models.py"""
+"""How near xb.explain comes to brute force on three real models. Run it as a script."""
 
 import numpy as np
 import pandas as pd

@@ -59,12 +59,17 @@ def _marks(space: Space, clusters: Clusters, pair: list[int], extent: float) -> 
     positions: Floats = directions(clusters) * np.minimum(distances, 0.75 * extent)[:, None]
     outside = np.count_nonzero(np.delete(clusters, pair, axis=1), axis=1)
     return [
-        Mark(
-            name if len(name) <= _LONGEST_STRING else f"{name[: _LONGEST_STRING - 1]}…",
-            distance,
-            None if hidden else position[pair],
-        )
-        for name, distance, hidden, position in zip(
-            to_strings(clusters), distances, outside, positions, strict=True
+        Mark(_name(cluster), distance, None if hidden else position[pair])
+        for cluster, distance, hidden, position in zip(
+            clusters, distances, outside, positions, strict=True
         )
     ]
+
+
+def _name(cluster: Clusters) -> str:
+    """The cluster's string or, if that is too long to read, the first features that it moves."""
+    name = to_strings(cluster[None])[0]
+    if len(name) <= _LONGEST_STRING:
+        return name
+    moves = [f"{sign}{feature}" for feature, sign in enumerate(name) if sign != "0"]
+    return " ".join(moves[:4]) + (f" … ({len(moves)})" if len(moves) > 4 else "")

@@ -46,12 +46,13 @@ class Explanation:
         """A row for each feature that each answer changes."""
         distances = self.ranking.distances
         assert distances is not None
+        before, after = self.x.to_numpy(dtype=object)[0], self.points.to_numpy(dtype=object)
         records = [
             (
                 rank + 1,
                 self.x.columns[column],
-                self.x.iloc[0, column],
-                self.points.iloc[rank, column],
+                float(before[column]),
+                float(after[rank, column]),
                 distances[rank],
                 self.labels[rank],
             )
