@@ -55,8 +55,9 @@ def explain(
     k = check_integer("k", k, 1, MAX_EXPLAINED_K)
     columns = Columns(x, data, frozen, bounds)
     dim = check_integer("The number of movable columns", len(columns.movable), 1, MAX_DIM)
-    if max_order is not None:
-        check_integer("max_order", max_order, 1, MAX_DIM)
+    if max_order is not None and check_integer("max_order", max_order, 1, MAX_DIM) < dim:
+        # At the limit, a cluster has 2·d·max_order neighbours of d values each.
+        check_integer(f"With {dim:,} columns, max_order", max_order, 1, MAX_VALUES // (2 * dim**2))
     if budget is None:
         budget = min(_ROWS_PER_FEATURE * dim, MAX_VALUES // dim)
     budget = check_integer("The budget", check_budget(budget, dim), 10, MAX_VALUES)

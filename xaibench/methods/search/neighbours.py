@@ -6,6 +6,11 @@ from xaibench.core.arrays import Clusters, Integers
 from xaibench.core.compiled import kernel
 
 
+def steps_per_cluster(dim: int, max_order: int) -> int:
+    """Roughly how many neighbours a cluster has, to size batches by."""
+    return dim * (max_order if max_order < dim else 1)
+
+
 @kernel
 def neighbours(clusters: Clusters, max_order: int) -> tuple[Clusters, Integers]:
     """Every neighbour of each cluster, and the row of the cluster that it came from.

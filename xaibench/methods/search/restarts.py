@@ -7,11 +7,12 @@ import numpy as np
 from xaibench.core.arrays import Clusters
 from xaibench.methods.search.descent import descend
 from xaibench.methods.search.ledger import Ledger
+from xaibench.methods.search.neighbours import steps_per_cluster
 from xaibench.methods.search.precursors import find_precursors
 
 _SIGNS = np.array([-1, 0, 1], dtype=np.int8)
-# A descent takes 2 to 10 rows for each feature. With this many left, it checks every step.
-_THOROUGH_ROWS_PER_DIM = 16
+# A descent costs 2 to 10 rounds of trying every step. With this many left, its checks are full.
+_THOROUGH_ROUNDS = 16
 
 
 class Restarts:
@@ -30,13 +31,14 @@ class Restarts:
     def wave(self) -> bool:
         """Descend from new starts, and tell whether that led anywhere new."""
         ledger, problem = self._ledger, self._problem
-        rows_per_dim = ledger.available / problem.dim
+        rounds_left = ledger.available / steps_per_cluster(problem.dim, problem.max_order)
         # Descents in one wave share their calls, but cannot steer clear of one another's optima.
         # So waves are wide only when calls are scarce, rows are plentiful, or steering has failed.
-        after_failures = min(1 + 4 * self._fruitless_waves, rows_per_dim / 8)
-        together = int(max(1, ledger.batch / 8, rows_per_dim / 200, after_failures))
+        after_failures = min(1 + 4 * self._fruitless_waves, rounds_left / 8)
+        for_few_calls = min(ledger.batch / 8, rounds_left / 40)
+        together = int(max(1, for_few_calls, rounds_left / 200, after_failures))
         starts = find_precursors(ledger, self._draw, together, 1.5 * math.sqrt(problem.dim))
-        thorough = self.surprises > 0 or rows_per_dim > _THOROUGH_ROWS_PER_DIM
+        thorough = self.surprises > 0 or rounds_left > _THOROUGH_ROUNDS
         found, surprises = descend(ledger, starts, self._optima, thorough)
         self.surprises += surprises
 
@@ -62,6 +64,6 @@ class Restarts:
             return clusters
         # A feature that starts at ±1 has only one step to try, so the first start leans that way.
         apart = np.abs(self._optima[:, :, None] - _SIGNS).sum(axis=0) + np.abs(_SIGNS) / 3
-        noise = 0.2 + self._fruitless_waves + misses
+        noise = 0.2 + self._fruitless_waves + misses * (1 + len(self._optima))
         appeal = apart + noise * rng.gumbel(size=(count, problem.dim, 3))
         return np.asarray(_SIGNS[appeal.argmax(axis=2)])

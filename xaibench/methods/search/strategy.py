@@ -6,6 +6,7 @@ from xaibench.core.arrays import Clusters
 from xaibench.core.clusters import all_clusters, count_clusters
 from xaibench.methods.search.frontier import ROUGH_TIE, Frontier
 from xaibench.methods.search.ledger import Ledger
+from xaibench.methods.search.neighbours import steps_per_cluster
 from xaibench.methods.search.pairwise import affordable_bits, propose_from_pairs
 from xaibench.methods.search.restarts import Restarts
 
@@ -84,8 +85,8 @@ class Strategy:
 
     def _polish(self) -> None:
         """Try the neighbours of the nearest cluster, then those of the other leaders."""
-        frontier = self.frontier
-        together = 1 + 4 * self.ledger.batch // self._problem.dim
+        frontier, problem = self.frontier, self._problem
+        together = 1 + 4 * self.ledger.batch // steps_per_cluster(problem.dim, problem.max_order)
         while len(waiting := frontier.unexpanded()):
             if waiting[0] != frontier.leaders(1)[0]:
                 # The likely answer is in hand, so settle its order before spending on long shots.
