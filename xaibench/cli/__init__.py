@@ -1,11 +1,20 @@
 """The command line: one file per command, which only parses and prints."""
 
-import importlib
-import importlib.util
 import sys
 
 import typer
 
+from xaibench.cli import (
+    breast_cancer,
+    check,
+    leaderboard,
+    listing,
+    run,
+    submit,
+    table,
+    text_stability,
+    verify,
+)
 from xaibench.core.errors import InputError
 
 app = typer.Typer(
@@ -14,17 +23,18 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-reproduce = typer.Typer(help="Rerun the papers' experiments.", no_args_is_help=True)
-app.add_typer(reproduce, name="reproduce")
+app.command("run")(run.command)
+app.command("list")(listing.command)
+app.command("check")(check.command)
+app.command("submit")(submit.command)
+app.command("verify")(verify.command)
+app.command("leaderboard")(leaderboard.command)
 
-for group, names in (
-    (app, ["run", "list", "check", "submit", "verify", "leaderboard"]),
-    (reproduce, ["table", "breast-cancer", "text-stability"]),
-):
-    for name in names:
-        module = f"{__name__}.{name.replace('-', '_')}"
-        if importlib.util.find_spec(module):
-            group.command(name)(importlib.import_module(module).command)
+reproduce = typer.Typer(help="Rerun the papers' experiments.", no_args_is_help=True)
+reproduce.command("table")(table.command)
+reproduce.command("breast-cancer")(breast_cancer.command)
+reproduce.command("text-stability")(text_stability.command)
+app.add_typer(reproduce, name="reproduce")
 
 
 def main() -> None:

@@ -49,8 +49,13 @@ def render(cells: pd.DataFrame, by: str, format: str) -> str:
         records = rows.where(rows.notna(), None).to_dict("records")
         document = {"format": 1, "by": by, "note": "Lower loss is better.", "rows": records}
         return json.dumps(document, indent=2, allow_nan=False)
+    return write_tables(_tables(cells, by), format)
+
+
+def write_tables(tables: Iterable[Table], format: str) -> str:
+    """Tables as ``table``, ``markdown``, ``latex`` or ``html``."""
     write = {"table": _text, "markdown": _markdown, "latex": _latex, "html": _html}[format]
-    return "\n\n".join(map(write, _tables(cells, by)))
+    return "\n\n".join(map(write, tables))
 
 
 def _flat(cells: pd.DataFrame, by: str) -> pd.DataFrame:

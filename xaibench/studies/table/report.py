@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from xaibench.core.errors import InputError
-from xaibench.runner.tables import Table, _latex, _markdown, _text
+from xaibench.runner.tables import Table, write_tables
 from xaibench.studies.table.poster import POSTER
 from xaibench.studies.table.study import BUDGET_PER_DIM, PUBLISHED, Record
 
@@ -21,8 +21,7 @@ def render(records: list[Record], format: str) -> str:
         return json.dumps(records, indent=2, allow_nan=False)
     if format == "csv":
         return pd.DataFrame(records).to_csv(index=False, lineterminator="\n").rstrip()
-    write = {"table": _text, "markdown": _markdown, "latex": _latex}[format]
-    return f"{write(_reproduction(records))}\n\n{write(_audit(records))}"
+    return write_tables([_reproduction(records), _audit(records)], format)
 
 
 def save(records: list[Record], folder: Path) -> None:
