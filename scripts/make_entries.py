@@ -88,7 +88,7 @@ def make_entries(
 
     for verdict in verify(board, names, rerun=rerun, fresh=fresh, jobs=jobs):
         failed |= verdict.status == "rejected"
-        print(f"{verdict.status:<14} {verdict.name}: {verdict.detail}", flush=True)
+        print(verdict, flush=True)
     built = build(board, out)
     print(*(f"Wrote {path}" for path in built.written), *built.rejections, sep="\n")
     raise typer.Exit(1 if failed or built.rejections else 0)

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -7,6 +8,8 @@ from tests.board.helpers import GUESS, edit_answers, submit_quick, verdict
 from tests.runner.helpers import write
 from xaibench.board.answers import spaces_of
 from xaibench.board.folder import read_entry
+from xaibench.board.marks import record_pass
+from xaibench.board.rescore import Rescorer
 from xaibench.runner.suites import SUITES
 
 RERUN = {"rerun": True, "fresh": 10, "jobs": 1}
@@ -43,3 +46,14 @@ def test_answers_that_the_code_does_not_give_fail_a_rerun(board, mine):
     edit_answers(mine, lambda answers: answers[-1].update(clusters=truth), restate=True)
     assert verdict(board, "mine").status == "self-reported"
     assert "1 of 84 cells run again do not agree" in verdict(board, "mine", **RERUN).detail
+
+
+def test_a_library_that_the_reviewer_lacks_costs_no_mark(board, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(write(tmp_path / "packages" / "rare_library.py", "").parent)
+    code = f"{GUESS}\n    import rare_library\n"
+    folder = submit_quick(f"{write(tmp_path / 'needy.py', code)}:guess", "needy", board).folder
+    record_pass(board, Rescorer().check(read_entry(folder)), fresh=20)
+    monkeypatch.undo()
+    monkeypatch.delitem(sys.modules, "rare_library")
+    assert "cannot be run here" in verdict(board, "needy", **RERUN).detail
+    assert verdict(board, "needy").status == "verified"

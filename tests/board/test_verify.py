@@ -56,6 +56,8 @@ def test_an_entry_in_format_1_opens_with_the_hash_that_it_was_marked_by():
         (lambda e: e.update(url="javascript:alert(1)"), "http"),
         (lambda e: e.update(url="https://a.org/>[x](javascript:1)"), "http"),
         (lambda e: e.update(author="a\nb"), "one line"),
+        (lambda e: e.update(author="a\u202eb"), "one line"),
+        (lambda e: e.update(author="\ud800"), "author"),
         (lambda e: e.update(description="x" * 70_000), "limit"),
         (lambda e: e["method"].update(spec="../../../guess.py:guess"), "spec"),
         (lambda e: e.pop("method"), "method"),
@@ -160,8 +162,9 @@ def test_rescoring_never_runs_the_code(board, mine, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_mark_survives_windows(board, mine, encoding):
-    edit_entry(mine, lambda e: e.update(author="Zoë 张"))
+    edit_entry(mine, lambda e: e.update(author="Zoë 张 👩\u200d🔬"))
     mark(mine)
+    edit_entry(mine, lambda e: e["runs"][0]["scores"].update(failures=0.0))
     for path in (mine / "entry.json", board / "verified.json"):
         text = json.dumps(json.loads(path.read_text()), indent="\t", sort_keys=True)
         path.write_text(text + "\n\n", encoding=encoding, newline="\r\n")

@@ -32,7 +32,7 @@ _Shape = TypeVar("_Shape", bound=Document)
 def parse_document(content: bytes, path: Path) -> dict[str, Any]:
     """The fields of a JSON file, in a format that this release reads."""
     try:
-        fields = json.loads(content, object_pairs_hook=_without_repeats)
+        fields = json.loads(content, object_pairs_hook=_without_repeats, parse_float=_number)
     except (ValueError, RecursionError) as error:
         raise Rejected(path, f"is not valid JSON: {error}") from None
     if not isinstance(fields, dict) or "format" not in fields:
@@ -60,6 +60,12 @@ def first_fault(error: ValidationError) -> str:
 def encode_document(document: Document) -> bytes:
     """Plain ASCII, which comes through whatever code page an editor saves it in."""
     return json.dumps(document.model_dump(), indent=2).encode() + b"\n"
+
+
+def _number(text: str) -> float:
+    """JSON tools swap 0.0 and 0, which must hash alike."""
+    value = float(text)
+    return int(value) if value.is_integer() else value
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

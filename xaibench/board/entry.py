@@ -18,6 +18,8 @@ MAX_BUDGET_PER_DIM = 10_000
 _NAME = r"[A-Za-z0-9]([A-Za-z0-9 ._+-]{0,38}[A-Za-z0-9+])?"
 _WINDOWS_DEVICE = r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\..*)?"
 _URL = r"(?i)https?://[\w.-]+(:\d+)?([/?#][\w.~:/?#@!$&()*+,;=%-]*)?"
+# Listed, because what str.isprintable allows changes from one Python to the next.
+_CONTROLS = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 _VERSION = r"[A-Za-z0-9][A-Za-z0-9._+!-]{0,63}"
 
 
@@ -37,8 +39,8 @@ def folded(name: str) -> str:
 
 
 def _one_line(text: str) -> str:
-    if not all(c.isprintable() or c == "\N{NO-BREAK SPACE}" for c in text):
-        raise ValueError("must be one line of printable characters")
+    if re.search(_CONTROLS, text):
+        raise ValueError("must be one line with no control characters")
     return text
 
 

@@ -160,21 +160,23 @@ def write_files(root: Path, files: Files) -> None:
         (root / name).write_bytes(content)
 
 
-@contextlib.contextmanager
-def drafted(
+def write_entry(
     folder: Path, entry: Entry, answers: Mapping[tuple[str, int], bytes], source: Files
-) -> Iterator[Path]:
-    """Write an entry aside. It takes the folder's place only if the block raises nothing."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder.parents[1]) as scratch:
-        draft = Path(scratch, "new", entry.name)
-        files = {str(answers_path(Path(), run)): compress(answers[run.track]) for run in entry.runs}
-        write_files(draft, files | {ENTRY_FILE: encode_document(entry)})
-        write_files(draft / SOURCE_FOLDER, source)
-        yield draft
-        if folder.exists():
-            folder.rename(Path(scratch, "old"))
-        draft.rename(folder)
+) -> None:
+    """Write an entry aside, and put it in the folder's place only once it reads back."""
+    files = {str(answers_path(Path(), run)): compress(answers[run.track]) for run in entry.runs}
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder.parents[1]) as scratch:
+            draft = Path(scratch, "new", entry.name)
+            write_files(draft, files | {ENTRY_FILE: encode_document(entry)})
+            write_files(draft / SOURCE_FOLDER, source)
+            read_entry(draft)
+            if folder.exists():
+                folder.rename(Path(scratch, "old"))
+            draft.rename(folder)
+    except OSError as error:
+        raise InputError(f"Cannot write {folder}: {error.strerror}.") from None
 
 
 def _digest(files: Files) -> str:

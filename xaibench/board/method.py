@@ -63,8 +63,6 @@ def unpacked(method: Method, source: Files) -> Iterator[str]:
             raise InputError(
                 f"The entry ran version {method.version} ({wanted}), but {here.version} is here."
             )
-        if method.kind == "built-in":
-            load_methods([method.spec])  # Says which extra to install, if one is missing.
     with tempfile.TemporaryDirectory(prefix="xaibench-entry-") as root, contextlib.chdir(root):
         write_files(Path(root), source)
         yield method.spec

@@ -27,6 +27,7 @@ from xaibench.board.rescore import Checked
 from xaibench.core.errors import InputError
 from xaibench.runner.local import available_cores, run_locally
 from xaibench.runner.plan import Cell, make_plan
+from xaibench.runner.plugins import load_methods
 from xaibench.runner.records import Row
 from xaibench.runner.suites import SUITES
 from xaibench.scoring.score import Score
@@ -47,8 +48,9 @@ def rerun(checked: Checked, *, fresh: int, jobs: int | None) -> None:
     stored = read_entry(checked.folder)
     if stored.digest != checked.digest:
         raise Rejected(checked.folder, "changed while it was being verified")
-    # A method that is not installed here is the reviewer's to fix, and no verdict on the entry.
+    # A method that cannot be imported here is the reviewer's to fix, and no verdict on the entry.
     with unpacked(stored.entry.method, stored.source) as spec:
+        load_methods([spec])
         here = package_versions(stored.entry.method, stored.source)
         try:
             for run in checked.current:

@@ -3,26 +3,24 @@
 import contextlib
 import hashlib
 import shutil
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from xaibench.board.answers import decode_answers, encode_answers, space_of, spaces_of
+from xaibench.board.answers import decode_answers, encode_answers
 from xaibench.board.documents import Rejected, validate
 from xaibench.board.entry import MAX_RUNS, SEED, TIMEOUT, Entry, LeftOut, Run, Track
-from xaibench.board.folder import Stored, check_distinct, drafted, read_entry
+from xaibench.board.finished import name_in, rows_by_track, spec_in
+from xaibench.board.folder import Stored, check_distinct, read_entry, write_entry
 from xaibench.board.method import Captured, capture, package_versions, unpacked
 from xaibench.board.rescore import Rescorer, overall
 from xaibench.core.errors import InputError, check_choice
-from xaibench.runner.plan import REFERENCE
-from xaibench.runner.records import Row
 from xaibench.runner.results import Failure, Results, load_results
 from xaibench.runner.run import run
 from xaibench.runner.suites import SUITES
 
 _UNFINISHED = ".unfinished"
-_Rows = dict[tuple[str, int], list[Row]]
+_REFUSAL = "Cannot submit"
 
 
 class Submitted(NamedTuple):
@@ -58,115 +56,59 @@ def submit(
     if suite is not None:
         check_choice("suite", suite, SUITES)
     results = load_results(from_run) if from_run else None
-    captured = capture(_spec(spec, results), include)
-    fields: dict[str, object] = {
-        "name": name,
-        "method": captured.method,
-        "runs": [],
-        **(about or {}),
-    }
-    validate(Entry, fields, "Cannot submit")
+    captured, about = capture(spec_in(spec, results), include), about or {}
+    fields: dict[str, object] = {"name": name, "method": captured.method, "runs": [], **about}
+    validate(Entry, fields, _REFUSAL)
     folder = board.expanduser() / "entries" / name
     check_distinct(folder)
 
+    work = None
     if results is None:
         suite = suite or "standard"
-        wanted = [(suite, budget) for budget in budgets or [SUITES[suite].budget_per_dim]]
+        tracks = _tracks((suite, budget) for budget in budgets or [SUITES[suite].budget_per_dim])
+        _kept(folder, captured, about, tracks, replace)  # Refuse now, not after hours of running.
+        work = _work_folder(board, name, captured, tracks)
+        results = _run(captured, tracks, work, jobs)
+        run_name = next(iter(results.manifest.methods))
     else:
-        run_name = _name_in(results, captured)
-        rows = _rows(results, run_name, suite, budgets)
-        wanted = list(rows)
-    tracks = [
-        validate(Track, {"suite": suite_name, "budget_per_dim": budget}, "Cannot submit")
-        for suite_name, budget in sorted(set(wanted))
-    ]
-    _kept(folder, captured, about or {}, tracks, replace)  # Refuse now, not after hours of running.
+        run_name = name_in(results, captured)
+    rows = rows_by_track(results, run_name, suite, budgets)
 
-    with contextlib.ExitStack() as cleanup:
-        if results is None:
-            work = _work_folder(board, name, captured, tracks)
-            results = _run(captured, tracks, work, jobs)
-            run_name = next(iter(results.manifest.methods))
-            rows = _rows(results, run_name, suite, budgets)
-            cleanup.push(lambda error, *_: None if error else _clear(work))
-        # Read again, since another submit may have added a run meanwhile.
-        old, runs = _kept(folder, captured, about or {}, tracks, replace)
-        answers = dict(old.answers) if old else {}
-        dropped = list(old.entry.runs) if old and not runs and _changed(old, captured) else []
-        rescorer, packages = Rescorer(), package_versions(captured.method, captured.source)
-        for track in tracks:
-            answers[track.track] = encode_answers(rows[track.track])
-            where = from_run or folder
-            cells = rescorer.rescore(
-                *track.track, decode_answers(answers[track.track], where), where
-            )
-            revision = SUITES[track.suite].revision
-            runs.append(
-                Run(**dict(track), revision=revision, scores=overall(cells), packages=packages)
-            )
+    # Read only now, since another submit may have added a run meanwhile.
+    tracks = _tracks(rows)
+    old, runs = _kept(folder, captured, about, tracks, replace)
+    answers = {track: encode_answers(cells) for track, cells in rows.items()}
+    runs += _scored(tracks, answers, captured, from_run or folder)
+    ran = {listed.track for listed in runs}
+    notes = {note.track: note for note in (*(old.entry.left_out if old else ()), *left_out)}
+    fields["runs"] = sorted(runs, key=lambda listed: listed.track)
+    fields["left_out"] = [notes[track] for track in sorted(notes.keys() - ran)]
+    entry = validate(Entry, (dict(old.entry) if old else {}) | fields, _REFUSAL)
+    write_entry(folder, entry, {**(old.answers if old else {}), **answers}, captured.source)
+    if work:
+        _clear(work)
 
-        notes = {note.track: note for note in (*(old.entry.left_out if old else ()), *left_out)}
-        ran = {listed.track for listed in runs}
-        fields = (dict(old.entry) if old else {}) | fields
-        fields["runs"] = sorted(runs, key=lambda listed: listed.track)
-        fields["left_out"] = [notes[track] for track in sorted(notes.keys() - ran)]
-        entry = validate(Entry, fields, "Cannot submit")
-        try:
-            with drafted(folder, entry, answers, captured.source) as draft:
-                read_entry(draft)
-        except OSError as error:
-            raise InputError(f"Cannot write {folder}: {error.strerror}.") from None
+    dropped = [listed for listed in (old.entry.runs if old else ()) if listed.track not in ran]
     failures = [failure for failure in results.failures if failure.first["method"] == run_name]
-    return Submitted(folder, entry, [old for old in dropped if old.track not in ran], failures)
+    return Submitted(folder, entry, dropped, failures)
 
 
-def _spec(given: str | None, results: Results | None) -> str:
-    """With a finished run, the method may go by its name there, or unnamed if it is alone."""
-    origins = results.manifest.methods if results else {}
-    own = [name for name in origins if name != REFERENCE]
-    chosen = own[0] if given is None and len(own) == 1 else given
-    if chosen is None:
-        choices = ", ".join(own) or "a built-in name, file.py:name or module:name"
-        raise InputError(f"Name the METHOD to submit: {choices}.")
-    spec = origins[chosen].spec if chosen in origins else chosen
-    if spec is None:
-        raise InputError(
-            f"{chosen} was run as a live function, whose source is lost: run it as file.py:name."
-        )
-    return spec
+def _tracks(pairs: Iterable[tuple[str, int]]) -> list[Track]:
+    return [
+        validate(Track, {"suite": suite, "budget_per_dim": budget}, _REFUSAL)
+        for suite, budget in sorted(set(pairs))
+    ]
 
 
-def _name_in(results: Results, captured: Captured) -> str:
-    for name, origin in results.manifest.methods.items():
-        if origin.source_hash == captured.source_hash:
-            return name
-    raise InputError(
-        f"That run was not made by {captured.method.spec} as its code now stands: run it again."
-    )
-
-
-def _rows(results: Results, method: str, suite: str | None, budgets: Sequence[int] | None) -> _Rows:
-    """The method's rows on each track that the run set out to cover, in the suite's order."""
-    rows: _Rows = defaultdict(list)
-    for row in results.rows():
-        if row["method"] == method and suite in (None, row["suite"]):
-            check_choice("suite", row["suite"], SUITES)
-            revision = SUITES[row["suite"]].revision
-            if (row["seed"], row["revision"]) != (SEED, revision):
-                raise InputError(
-                    f"An entry needs seed {SEED} and revision {revision} of {row['suite']}, and "
-                    f"that run has seed {row['seed']} and revision {row['revision']}."
-                )
-            rows[row["suite"], row["budget_per_dim"]].append(row)
-    if not rows:
-        raise InputError(f"That run has no cell of {method} on {suite or 'any suite'}.")
-    chosen: _Rows = {}
-    for name in {name for name, _ in rows}:
-        order = {space: place for place, space in enumerate(spaces_of(SUITES[name]))}
-        for budget in budgets or [budget for other, budget in rows if other == name]:
-            inside = [row for row in rows[name, budget] if space_of(row) in order]
-            chosen[name, budget] = sorted(inside, key=lambda row: order[space_of(row)])
-    return chosen
+def _scored(
+    tracks: list[Track], answers: Mapping[tuple[str, int], bytes], captured: Captured, origin: Path
+) -> Iterator[Run]:
+    """Scored as ``verify`` will score them, so that an entry that it would reject is never made."""
+    rescorer, packages = Rescorer(), package_versions(captured.method, captured.source)
+    for track in tracks:
+        cells = rescorer.rescore(*track.track, decode_answers(answers[track.track], origin), origin)
+        revision = SUITES[track.suite].revision
+        yield Run(**dict(track), revision=revision, scores=overall(cells), packages=packages)
 
 
 def _changed(old: Stored, captured: Captured) -> bool:

@@ -20,6 +20,11 @@ class Verdict(NamedTuple):
     status: Literal["verified", "self-reported", "outdated", "rejected"]
     detail: str
 
+    def __str__(self) -> str:
+        # The status comes first, so that a folder's name cannot start a command in a CI log.
+        name = self.name if self.name.isprintable() else ascii(self.name)
+        return f"{self.status:<14} {name}: {self.detail}"
+
 
 def verify(
     board: Path,
@@ -56,7 +61,7 @@ def _rerun(board: Path, checked: Checked, fresh: int, jobs: int | None) -> Check
         withdraw(board, checked)
         return rejection
     except InputError as error:
-        return Rejected(checked.folder, f"cannot be run here. {error}")
+        return Rejected(checked.folder, f"cannot be run here. {' '.join(str(error).split())}")
     record_pass(board, checked, fresh)
     return checked
 

@@ -40,8 +40,6 @@ def command(
         if verdict is None:
             break
         counts[verdict.status] += 1
-        # The status comes first, so that a folder's name cannot start a command in a CI log.
-        name = verdict.name if verdict.name.isprintable() else ascii(verdict.name)
-        print(f"{verdict.status:<14} {name}: {verdict.detail}", flush=True)
+        print(verdict, flush=True)
     print(", ".join(f"{count} {status}" for status, count in counts.items()) or "No entries")
     raise typer.Exit(1 if counts["rejected"] else 0)
