@@ -4,20 +4,15 @@ Every entry is a copy of one run of the standard suite. Nothing caches answers, 
 what a different entry would.
 """
 
-import numpy as np
-import pandas as pd
 import pytest
 
 import xaibench as xb
 from tests.board.helpers import EXAMPLE, copy_entry
-from xaibench.board.answers import decode_answers, space_of, spaces_of
-from xaibench.board.bootstrap import estimate_columns
+from xaibench.board.answers import decode_answers, space_of
 from xaibench.board.folder import entry_folders, read_entry
 from xaibench.board.site import build
 from xaibench.board.submit import submit
 from xaibench.board.verify import verify
-from xaibench.runner.suites import SUITES
-from xaibench.scoring.intervals import SPACE, estimate
 
 
 @pytest.fixture(scope="module", params=[1, 200])
@@ -48,14 +43,3 @@ def rescore_and_publish(board):
 def test_board(benchmark, board, job):
     benchmark.group = f"a board of {len(entry_folders(board))} entries"
     benchmark.pedantic(job, (board,), rounds=1)
-
-
-@pytest.mark.parametrize("together", [False, True], ids=["one at a time", "together"])
-def test_intervals(benchmark, together):
-    benchmark.group = "overall intervals of 200 entries"
-    spaces = pd.DataFrame(sorted(spaces_of(SUITES["standard"])), columns=SPACE)
-    losses = np.random.default_rng(0).random((len(spaces), 200))
-    if together:
-        benchmark(estimate_columns, losses, 42)
-    else:
-        benchmark.pedantic(lambda: [estimate(spaces.assign(loss=loss)) for loss in losses.T])

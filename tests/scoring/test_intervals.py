@@ -21,10 +21,11 @@ def test_each_dimension_weighs_the_same_unless_pooled():
     assert estimate(cells, pooled=True).mean == 0.25
 
 
-def test_one_stratum_agrees_with_students_interval():
-    cells = grid(40, "a", [2]).assign(loss=np.random.default_rng(0).normal(5, size=40))
+@pytest.mark.parametrize("count", [40, 3000])
+def test_one_stratum_agrees_with_students_interval(count):
+    cells = grid(count, "a", [2]).assign(loss=np.random.default_rng(0).normal(5, size=count))
     expected = stats.ttest_1samp(cells["loss"], 0).confidence_interval()
-    assert estimate(cells)[1:] == pytest.approx(expected, abs=0.03)
+    assert estimate(cells)[1:] == pytest.approx(expected, abs=0.18 / count**0.5)
 
 
 @pytest.mark.parametrize("instances", [2, 20])

@@ -9,17 +9,16 @@ import numpy as np
 import pandas as pd
 
 from xaibench.board.answers import spaces_of
-from xaibench.board.bootstrap import ROUNDING, estimate_columns
 from xaibench.board.rescore import Checked, Rescorer
 from xaibench.core.arrays import Floats
 from xaibench.runner.suites import SUITES
+from xaibench.runner.summary import HIGHEST_ORDER
+from xaibench.scoring.bootstrap import ROUNDING, estimate_columns
 from xaibench.scoring.intervals import SPACE
 from xaibench.scoring.score import Score
 
 ALL = "all"
-# Higher orders share one group, as in ``Results.summary(by="order")``.
-_HIGHEST_ORDER = 8
-ORDERS = [*map(str, range(1, _HIGHEST_ORDER + 1)), f"{_HIGHEST_ORDER + 1}+"]
+ORDERS = [*map(str, range(1, HIGHEST_ORDER + 1)), f"{HIGHEST_ORDER + 1}+"]
 
 
 def standings(entries: list[Checked], rescorer: Rescorer) -> list[dict[str, Any]]:
@@ -47,10 +46,10 @@ def _track(suite: str, budget: int, entries: list[Checked], rescorer: Rescorer) 
         strata = 1 if pooled else families * len(set(dims))
         groups = {str(dim): rows[dims == dim] for dim in sorted(set(dims))} | {"overall": rows}
         estimates = {
-            label: estimate_columns(scores[group], 1 if pooled else families)
+            label: _estimates(scores[group], 1 if pooled else families)
             for label, group in groups.items()
             if label != "overall"
-        } | {"overall": estimate_columns(scores[rows], strata)}
+        } | {"overall": _estimates(scores[rows], strata)}
         view = {
             "spaces": {label: len(group) for label, group in groups.items()},
             "failures": {
@@ -81,11 +80,15 @@ def _selections(spaces: pd.DataFrame, suite: str) -> Iterator[tuple[str, str, pd
             yield family, order, chosen
 
 
+def _estimates(scores: Floats, strata: int) -> Floats:
+    return estimate_columns(scores, [len(scores) // strata] * strata)
+
+
 def _ranking(costs: Floats, ranked: list[int], strata: int) -> dict[str, list[int]]:
     """The ranked entries, best first, their ranks, and those with no clear lead over the next."""
     means = costs.mean(axis=0).round(12)
     order = sorted(ranked, key=lambda column: means[column])
-    _, lead, _ = estimate_columns(costs[:, order[1:]] - costs[:, order[:-1]], strata)
+    _, lead, _ = _estimates(costs[:, order[1:]] - costs[:, order[:-1]], strata)
     return {
         "order": order,
         "ranks": (1 + np.searchsorted(means[order], means[order])).tolist(),

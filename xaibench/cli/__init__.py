@@ -38,6 +38,8 @@ app.add_typer(reproduce, name="reproduce")
 
 
 def main() -> None:
+    # Tables hold characters such as ·, which a pipe on Windows or in an ASCII locale may lack.
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="xaibench")
     except InputError as error:

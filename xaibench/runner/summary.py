@@ -14,7 +14,8 @@ from xaibench.scoring.intervals import SPACE, estimate, mean_score, paired_diffe
 GROUPINGS = ("dim", "family", "budget", "order")
 SCORES = ("loss", "precision", "regret")
 OVERALL = "overall"
-_HIGHEST_ORDER = 8
+# Higher orders share one group.
+HIGHEST_ORDER = 8
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,10 @@ class Block:
         if by == "budget":
             yield self.budget_per_dim, self.shared
             return
-        keys = self.shared[by].clip(upper=_HIGHEST_ORDER + 1) if by == "order" else self.shared[by]
+        keys = self.shared[by].clip(upper=HIGHEST_ORDER + 1) if by == "order" else self.shared[by]
         for key, cells in self.shared.groupby(keys, sort=by != "family"):
             label = str(key) if by == "family" else int(str(key))
-            yield f"{label}+" if by == "order" and label == _HIGHEST_ORDER + 1 else label, cells
+            yield f"{label}+" if by == "order" and label == HIGHEST_ORDER + 1 else label, cells
         yield OVERALL, self.shared
 
 

@@ -9,15 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from xaibench.core.arrays import Floats
 from xaibench.core.errors import InputError
+from xaibench.scoring.bootstrap import ROUNDING, estimate_columns
 
-RESAMPLES = 2000
 SPACE = ["family", "dim", "instance"]
-_MAX_DRAWS_AT_ONCE = 2**18
-_ROUNDING = 1e-12
 _RANGES = {"loss": (0, math.inf), "precision": (0, 1), "regret": (0, 1)}
 
 
@@ -31,7 +28,7 @@ class Interval(NamedTuple):
     @property
     def excludes_zero(self) -> bool:
         """For a difference: whether it is significant."""
-        return self.low > _ROUNDING or self.high < -_ROUNDING
+        return self.low > ROUNDING or self.high < -ROUNDING
 
 
 def estimate(cells: pd.DataFrame, score: str = "loss", *, pooled: bool = False) -> Interval:
@@ -54,7 +51,7 @@ def paired_difference(
     a: pd.DataFrame, b: pd.DataFrame, score: str = "loss", *, pooled: bool = False
 ) -> Interval:
     """``estimate`` of a's score minus b's, space by space, on the spaces that both have."""
-    differences = _per_space(a, score).sub(_per_space(b, score)).dropna()
+    differences = _per_space(a, score).sub(_per_space(b, score)).dropna().sort_index()
     if differences.empty:
         raise InputError("The two methods share no space, so they cannot be compared.")
     return _bootstrap(differences, pooled)
@@ -79,39 +76,12 @@ def _mean(scores: "pd.Series[float]", pooled: bool) -> float:
 
 
 def _bootstrap(scores: "pd.Series[float]", pooled: bool) -> Interval:
-    values, mean = scores.to_numpy(dtype=float), _mean(scores, pooled)
-    if len(values) < 2:
-        return Interval(mean, math.nan, math.nan)
-    strata = scores.groupby(level=["family", "dim"], observed=True).ngroup().to_numpy()
-    sizes = np.bincount(strata)
-    if pooled or sizes.min() == 1:
-        # A lone instance shows no spread. Resampling across strata errs on the wide side.
-        strata, sizes = np.zeros_like(strata), np.array([len(values)])
-    shares = _weights(scores, pooled) * (values - mean)
-    rng = np.random.default_rng(0)
-    errors = np.array([_resampling_errors(shares[strata == n], rng) for n in range(len(sizes))])
-    low, high = np.quantile(errors.sum(axis=0), [0.025, 0.975])
-    if high - low < _ROUNDING:
-        return Interval(mean, mean, mean)
-    # Resamples of a few instances cannot stray far enough, so Student's interval, with Welch's
-    # degrees of freedom, is the least width.
-    variances = errors.var(axis=1)
-    freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
-    stretch = max(1, 2 * stdtrit(freedom, 0.975) * math.sqrt(variances.sum()) / (high - low))
-    return Interval(mean, float(mean + stretch * low), float(mean + stretch * high))
-
-
-def _resampling_errors(shares: Floats, rng: np.random.Generator) -> Floats:
-    """How far the sum of the shares moves, in each resample.
-
-    Drawing n − 1 of n makes the variance unbiased. Drawing n would halve it at two instances.
-    """
-    count = len(shares)
-    centred = shares - shares.mean()
-    step = max(1, _MAX_DRAWS_AT_ONCE // count)
-    means = [
-        centred[rng.integers(count, size=(min(step, RESAMPLES - done), count - 1))].mean(axis=1)
-        for done in range(0, RESAMPLES, step)
-    ]
-    errors: Floats = count * np.concatenate(means)
-    return errors
+    if scores.empty:
+        return Interval(math.nan, math.nan, math.nan)
+    strata = scores.groupby(level=["family", "dim"], observed=True).size()
+    sizes = [len(scores)] if pooled else strata.tolist()
+    values = scores.to_numpy(dtype=float)[:, None]
+    centre, low, high = estimate_columns(values, sizes, _weights(scores, pooled))[:, 0].tolist()
+    # The mean of ``mean_score`` to the last digit, so that two tables never round apart.
+    mean = _mean(scores, pooled)
+    return Interval(mean, mean + (low - centre), mean + (high - centre))
