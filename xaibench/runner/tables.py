@@ -66,7 +66,7 @@ def _flat(cells: pd.DataFrame, by: str) -> pd.DataFrame:
 
 def _tables(cells: pd.DataFrame, by: str) -> Iterable[Table]:
     everything = summary(cells, by)
-    for key, part in everything.groupby(level=everything.index.names[:-1], sort=False):
+    for key, part in everything.groupby(everything.index.droplevel("method"), sort=False):
         suite, *budget = key if isinstance(key, tuple) else (key,)
         covered = pd.concat(
             block.shared
