@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, NullFormatter
 from matplotlib.transforms import ScaledTranslation
 
 MARKERS = "osD^v"
@@ -19,6 +20,8 @@ def plot_against_chance(
     """
     if log:
         ax.set_xscale("log")
+        ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+        ax.xaxis.set_minor_formatter(NullFormatter())
         points = points.sort_values("x")
     ax.plot([], [], ":_", color="grey", label="chance")
     for place, name in enumerate(order):
@@ -32,7 +35,7 @@ def plot_against_chance(
             own["x"], own["value"], errors, color=colour, marker=marker, markersize=5, label=name
         ).lines
         # A nudge of a few points keeps the series' intervals from hiding each other.
-        inches = 0.05 * (place - (len(order) - 1) / 2)
+        inches = 0.06 * (place - (len(order) - 1) / 2)
         nudged = ax.transData + ScaledTranslation(inches, 0, ax.figure.dpi_scale_trans)
         ax.autoscale_view()
         for artist in (line, *caps, *bars):

@@ -59,8 +59,8 @@ def test_attributions_sum_to_the_change_in_output(name, setting, device):
     ids = torch.tensor([IDS, [101, *[PAD] * 6, 102]], device=device)
     whole, empty = classifier(classifier.embed(ids))[:, 2].tolist()
     values = attribute(Logit(classifier, IDS, WORDS, target=2), setting, 0)
-    # The gradient jumps at each kink of a ReLU or a sparsemax, which limits the quadrature.
-    assert values.sum() == pytest.approx(whole - empty, rel=0.03)
+    # The gradient jumps at each kink of sparsemax, which limits the quadrature.
+    assert values.sum() == pytest.approx(whole - empty, rel=5e-3 if name == "sparsemax" else 1e-3)
 
 
 def test_lime_is_captums_own_with_another_surrogate(device):

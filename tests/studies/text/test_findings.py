@@ -86,7 +86,7 @@ def test_planted_effects_get_their_verdicts():
     judged = findings(results, agreement_by_bin(results, 4)).set_index("paper")
     decided = judged[judged["verdict"] != "not tested"]
     assert {paper: (row.verdict, round(row.change, 2)) for paper, row in decided.iterrows()} == {
-        "LIME gains up to 8% with more samples": ("supported", 0.08),
+        "LIME gains up to 8% with more samples (2-layer)": ("supported", 0.08),
         "Steps hardly matter to Integrated Gradients": ("contradicted", -0.1),
         "Size does not matter (2-layer)": ("supported", 0.01),
         "2-layer is more stable than LSTM": ("contradicted", -0.09),

@@ -93,15 +93,19 @@ def _matched(side: pd.DataFrame, base: pd.DataFrame, keys: list[str] = CELL) -> 
 
 
 def _settings(cells: pd.DataFrame) -> Iterator[Claim]:
-    for explainer, paper, unit, expected in (
-        (p.LIME, "LIME gains up to 8% with more samples", "samples", HIGHER),
-        (p.GRADIENTS, "Steps hardly matter to Integrated Gradients", "steps", SAME),
-    ):
-        own = _only(cells, explainer=explainer)
+    def claim(paper: str, own: pd.DataFrame, unit: str, expected: tuple[float, float]) -> Claim:
         most, least = own["setting"].max(), own["setting"].min()
-        ends = _only(own, setting=most), _only(own, setting=least)
+        sides = _matched(_only(own, setting=most), _only(own, setting=least), ["model", *CELL[:2]])
         comparison = f"{most:,} against {least:,} {unit}" if len(own) else unit
-        yield Claim("settings", paper, comparison, expected, _matched(*ends, ["model", *CELL[:2]]))
+        return Claim("settings", paper, comparison, expected, sides)
+
+    # "Up to" speaks of the model that gains most, which an average over models would hide.
+    lime = _only(cells, explainer=p.LIME)
+    for kind in list(lime["kind"].unique()) or [p.TWO_LAYER]:
+        paper = f"LIME gains up to 8% with more samples ({kind})"
+        yield claim(paper, _only(lime, kind=kind), "samples", HIGHER)
+    gradients = _only(cells, explainer=p.GRADIENTS)
+    yield claim("Steps hardly matter to Integrated Gradients", gradients, "steps", SAME)
 
 
 def _size(cells: pd.DataFrame) -> Iterator[Claim]:

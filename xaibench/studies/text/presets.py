@@ -136,6 +136,7 @@ def _small() -> Preset:
     models = [two_layer, lstm, *larger, tiny]
     runs = (
         *_runs("settings", [two_layer, lstm], (*LIME_SWEEP, *GRADIENTS_SWEEP), 3, 10),
+        *_runs("settings", [tiny], LIME_SWEEP, 3, 6),
         *_runs("settings", [tiny], GRADIENTS_SWEEP, 3, 10),
         *_runs("settings", [two_layer], SHAPLEY_SWEEP, 3, 4),
         *_runs("size", models, CHEAPEST, 3, 30),

@@ -56,12 +56,10 @@ def _sparsity(cells: pd.DataFrame) -> Figure:
 
 
 def _agreement(cells: pd.DataFrame) -> Figure:
-    names = [
-        f"{stability:.2f}\n({chance:.2f})"
-        for stability, chance in zip(cells["bin_stability"], cells["bin_chance"], strict=True)
-    ]
+    about = cells[["bin", "bin_stability", "bin_chance"]].itertuples(index=False)
+    names = ["{}\n{:.3f}\n({:.2f})".format(*row) for row in about]
     named = cells.assign(bin=names, panel="top " + cells["k"].astype(str), line="agreement")
-    label = "mean stability of the bin (and chance)"
+    label = "bin, its stability (and chance)"
     return _panels(named, "panel", "line", "bin", label, column="agreement")
 
 
@@ -76,7 +74,7 @@ def _panels(
 ) -> Figure:
     panels = cells.groupby(panel, sort=False)
     figure = Figure(figsize=(1.5 + 3 * len(panels), 3.8), layout="constrained")
-    axes = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    axes = figure.subplots(1, len(panels), sharex=log, sharey=True, squeeze=False)[0]
     for ax, (title, own) in zip(axes, panels, strict=True):
         points = pd.DataFrame(
             {"series": name, "x": place, "chance": group["chance"].mean()}
@@ -85,6 +83,7 @@ def _panels(
         )
         plot_against_chance(points, ax, order=list(cells[series].unique()), log=log)
         ax.set(title=title, xlabel=label)
+    axes[0].set_ylim(top=1.01)
     axes[0].set_ylabel(STABILITY if column == "stability" else "share of top words in common")
     lines = {line.get_label(): line for ax in axes for line in ax.get_legend_handles_labels()[0]}
     figure.legend(handles=lines.values(), loc="outside upper center", ncols=5, frameon=False)
