@@ -145,6 +145,15 @@ def test_a_target_is_the_only_flip_that_counts(iris):
     assert set(xb.explain(model, data.iloc[60], data, target="setosa").labels) == {"setosa"}
 
 
+def test_columns_reach_the_model_as_it_was_fitted(iris):
+    model, data = iris
+    expected = xb.explain(model, data.iloc[60], data).ranking
+    assert xb.explain(model, data.iloc[60].to_numpy(), data.to_numpy()).ranking == expected
+    reversed_ = data.iloc[:, ::-1]
+    found = xb.explain(model, reversed_.iloc[60].to_numpy(), reversed_)
+    assert found.ranking == xb.Ranking(expected.clusters[:, ::-1])
+
+
 def test_predict_decides_even_where_probabilities_disagree():
     labels = NOISE[:, 0] + np.random.default_rng(1).standard_normal(400) > 0
     model = FixedThresholdClassifier(LogisticRegression(), threshold=0.8).fit(UNIT, labels)

@@ -25,7 +25,7 @@ class Classifier:
         self._model = model
         self.queries = 0
         if self._is_estimator:
-            _check_estimator(model, columns.for_model(columns.row))
+            _check_estimator(model, self._as_input(columns.row))
         elif not callable(model):
             raise InputError(
                 f"model must have a predict method or be a function, not {type(model).__name__}."
@@ -66,10 +66,24 @@ class Classifier:
             flips = np.where(chance, output if self.label == 0 else 1 - output, flips)
         return np.column_stack([1 - flips, flips])
 
+    def _as_input(self, rows: pd.DataFrame) -> Any:
+        """The kind of table that the user gave, with the columns that the model was fitted on."""
+        names = list(getattr(self._model, "feature_names_in_", []))
+        if self._columns.given_as_array:
+            fits = len(names) == rows.shape[1]
+            return rows.set_axis(names, axis=1) if fits else rows.to_numpy(copy=True)
+        if not names or names == list(rows):
+            return rows
+        if unmatched := [name for name in [*names, *rows] if (name in names) != (name in rows)]:
+            raise InputError(
+                f"The model was fitted on the columns {names}, and data's differ in {unmatched}."
+            )
+        return rows[names]
+
     def _output(self, rows: pd.DataFrame, method: str = "predict") -> NDArray[Any]:
         self.queries += len(rows)
         function = getattr(self._model, method) if self._is_estimator else self._model
-        output = np.asarray(function(self._columns.for_model(rows)))
+        output = np.asarray(function(self._as_input(rows)))
         if output.ndim not in (1, 2) or len(output) != len(rows):
             raise InputError(
                 "The model must return one label, or one row of probabilities, for each row: it "
@@ -115,12 +129,6 @@ def _check_estimator(model: Any, row: Any) -> None:
         check_is_fitted(model)
     except NotFittedError:
         raise InputError(f"This {name} is not fitted: call its fit method first.") from None
-    names = getattr(model, "feature_names_in_", None)
-    if names is not None and list(names) != list(getattr(row, "columns", [])):
-        raise InputError(
-            f"This {name} was fitted on the columns {list(names)}: pass data as a DataFrame with "
-            "those columns, in that order."
-        )
     if getattr(model, "n_features_in_", row.shape[1]) != row.shape[1]:
         raise InputError(
             f"This {name} was fitted on {model.n_features_in_} columns, not {row.shape[1]}."

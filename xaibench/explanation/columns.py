@@ -25,7 +25,7 @@ class Columns:
     """
 
     def __init__(self, x: Any, data: Any, frozen: Iterable[Hashable], bounds: Bounds) -> None:
-        self._as_array = not isinstance(data, pd.DataFrame) and not _is_labelled(x)
+        self.given_as_array = not isinstance(data, pd.DataFrame) and not _is_labelled(x)
         self._data = table = _as_table(data, x)
         self.row = _as_row(x, table)
         held = [frozen] if isinstance(frozen, str) else list(frozen)
@@ -65,10 +65,6 @@ class Columns:
             columns[name] = pd.array(column, dtype=self.row[name].dtype)
         series = {name: pd.Series(columns[name], dtype=self.row[name].dtype) for name in self.row}
         return pd.DataFrame(series, columns=self.row.columns)
-
-    def for_model(self, rows: pd.DataFrame) -> Any:
-        """The rows as the kind of table that the user gave."""
-        return rows.to_numpy(copy=True) if self._as_array else rows
 
     def _bounds(self, bounds: Bounds, values: Floats) -> Floats:
         limits = np.array([[-np.inf], [np.inf]]).repeat(len(self.movable), axis=1)

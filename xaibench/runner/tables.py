@@ -66,8 +66,9 @@ def _flat(cells: pd.DataFrame, by: str) -> pd.DataFrame:
 
 def _tables(cells: pd.DataFrame, by: str) -> Iterable[Table]:
     everything = summary(cells, by)
-    for key, part in everything.groupby(everything.index.droplevel("method"), sort=False):
-        suite, *budget = key if isinstance(key, tuple) else (key,)
+    for key in dict.fromkeys(row[:-1] for row in everything.index):
+        part = everything[[row[:-1] == key for row in everything.index]]
+        suite, *budget = key
         covered = pd.concat(
             block.shared
             for block in blocks(cells, by)

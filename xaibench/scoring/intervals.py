@@ -80,7 +80,7 @@ def _bootstrap(scores: "pd.Series[float]", pooled: bool) -> Interval:
         return Interval(math.nan, math.nan, math.nan)
     strata = scores.groupby(level=["family", "dim"], observed=True).size()
     sizes = [len(scores)] if pooled else strata.tolist()
-    values = scores.to_numpy(dtype=float)[:, None]
+    values = np.asarray(scores, dtype=np.float64)[:, None]
     centre, low, high = estimate_columns(values, sizes, _weights(scores, pooled))[:, 0].tolist()
     # The mean of ``mean_score`` to the last digit, so that two tables never round apart.
     mean = _mean(scores, pooled)

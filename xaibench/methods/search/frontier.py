@@ -33,9 +33,9 @@ class Frontier:
         """The clusters that are nearest as far as is known, nearest first."""
         return _least(self.ledger.guess[: len(self.ledger)], count or self.k)
 
-    def unexpanded(self, count: int | None = None) -> Integers:
+    def unexpanded(self) -> Integers:
         """Those of the leaders that flip and whose neighbours have not been tried."""
-        waiting = [ray for ray in self.leaders(count).tolist() if ray not in self._expanded]
+        waiting = [ray for ray in self.leaders().tolist() if ray not in self._expanded]
         ids = np.array(waiting, dtype=np.int64)
         return ids[self.ledger.high[ids] < np.inf]
 
@@ -59,15 +59,14 @@ class Frontier:
         size = max(self.k, ledger.batch)
         while True:
             nearest, kth = _nearest_and_kth(ledger.table, len(ledger), self.k)
-            bar = min(
-                kth, nearest * (1 + leeway) if nearest > 0 else kth, ledger.problem.max_distance
-            )
+            highest = min(kth, ledger.problem.max_distance)
+            bar = min(highest, nearest * (1 + leeway)) if nearest > 0 else highest
             waiting = _straddling(ledger.table, ids, bar)[:size]
             if len(waiting):
                 ledger.probe(waiting, bar, max(bar - nearest, 1e-6 * bar) / 2)
                 self._separate(waiting, ROUGH_TIE, only_the_last=True)
                 size *= 2
-            elif bar < min(kth, ledger.problem.max_distance) and nearest > 0:
+            elif bar < highest:
                 leeway *= 3
             else:
                 return
