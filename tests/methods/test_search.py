@@ -5,6 +5,7 @@ import pytest
 
 import xaibench as xb
 from tests import naive
+from xaibench.methods.search.frontier import EXACT_TIE, Frontier
 from xaibench.methods.search.ledger import Ledger
 from xaibench.methods.search.neighbours import neighbours
 from xaibench.methods.search.pairs import interacting_pairs
@@ -120,3 +121,15 @@ def test_random_is_behind_empty_from_four_dimensions_up():
             losses(name, STANDARD_FAMILIES, [dim], 0, 10) for name in ("random", "empty")
         )
         assert guess.mean() > blank.mean()
+
+
+def test_a_cluster_that_flipped_before_it_was_admitted_stays_in_the_running():
+    space = xb.make_space("funnel", 3, 5000)
+    ledger = Ledger(space.problem(10**4))
+    ids = ledger.add(space.truth(26).clusters[::-1].copy())
+    # All flip at one distance, so nothing tells the nearest, which come last, from the others.
+    ledger.probe(ids, space.max_distance, 1.0)
+    frontier = Frontier(ledger)
+    frontier.admit(ids)
+    frontier.sort(EXACT_TIE)
+    assert xb.score(space, frontier.answer()).loss == 0

@@ -57,6 +57,8 @@ class Frontier:
         """
         ledger = self.ledger
         size = max(self.k, ledger.batch)
+        # The present leaders stay in the running when newcomers pull the bar below them.
+        self._rivals = _rivals(ledger.table, len(ledger), self._rivals, ids[:0], self.k, False)
         while True:
             nearest, kth = _nearest_and_kth(ledger.table, len(ledger), self.k)
             highest = min(kth, ledger.problem.max_distance)
@@ -138,11 +140,11 @@ def _straddling(table: Floats, ids: Integers, distance: float) -> Integers:
 def _rivals(
     table: Floats, size: int, earlier: Integers, newcomers: Integers, k: int, unseen_too: bool
 ) -> Integers:
-    """The k rays that flipped soonest, and those of the given ones that may still beat them."""
-    soonest = _least(table[HIGH, :size], k)
-    bar = table[HIGH, soonest[-1]] if len(soonest) == k else np.inf
+    """The rays that flipped by the k-th's distance, and those given that may still beat it."""
+    bar = _kth(table[HIGH, :size], k)
+    soonest = np.flatnonzero((table[HIGH, :size] <= bar) & (table[HIGH, :size] < np.inf))
     listed = np.zeros(size, dtype=np.bool_)
-    rivals = np.empty(k + len(earlier) + len(newcomers), dtype=np.int64)
+    rivals = np.empty(len(soonest) + len(earlier) + len(newcomers), dtype=np.int64)
     count = 0
     for group in (soonest, earlier, newcomers):
         for ray in group:
