@@ -13,8 +13,8 @@ from xaibench.methods.search.ledger import Ledger, ProbabilityLedger
 from xaibench.methods.search.strategy import Strategy
 
 # With fewer rows than this for each feature, bisecting rays one by one is too dear.
-_SCARCE_ROWS_PER_DIM = 30
-_FEW_CLUSTERS = 256
+_SCARCE_ROWS_PER_DIM = 25
+_FEW_CLUSTERS = 10_000
 # Every call takes time, so rows are batched as if no more calls than this were allowed.
 _USUAL_CALLS = 2000
 _GUIDING_PASSES = 3

@@ -20,12 +20,18 @@ def rank_by_belief(problem: Problem) -> Ranking:
     clusters = all_clusters(problem.dim, problem.max_order)
     reach = problem.reach(clusters)
     clusters, reach = clusters[reach > 0], reach[reach > 0]
+    if not len(clusters):
+        return Ranking(clusters)
     # A flip is expected somewhat nearer than a typical row of data, which lies √d away.
     mean = np.full(len(clusters), math.log(0.75 * math.sqrt(problem.dim)))
-    covariance = _prior_covariance(clusters)
-    while problem.remaining and len(clusters):
-        spread = np.sqrt(np.maximum(covariance.diagonal(), 1e-18))
-        kth = np.sort(mean)[: problem.k][-1]
+    prior = _Prior(clusters)
+    variance = np.full(len(clusters), prior.covariances(0)[0])
+    # The covariance is the prior's less Σ outer(lesson, lesson), with one lesson for each query.
+    lessons = np.zeros((problem.remaining, len(clusters)))
+    last = min(problem.k, len(clusters)) - 1
+    for turn in range(len(lessons)):
+        spread = np.sqrt(np.maximum(variance, 1e-18))
+        kth = np.partition(mean, last)[last]
         ray = int(np.argmax(spread * ndtr((kth - mean) / spread + 1)))
         # A likely leader is bisected. Any other is tried nearer, where it would have to flip.
         at = min(np.clip(kth, mean[ray] - spread[ray], mean[ray]), math.log(reach[ray]))
@@ -34,21 +40,30 @@ def rank_by_belief(problem: Problem) -> Ranking:
         side = 1 if flipped else -1
         expected = side * (at - mean[ray]) / spread[ray]
         shift = math.exp(-(expected**2) / 2 - log_ndtr(expected)) / math.sqrt(2 * math.pi)
-        influence = covariance[ray] / spread[ray]
+        influence = (prior.covariances(ray) - lessons[:turn, ray] @ lessons[:turn]) / spread[ray]
         mean -= side * shift * influence
-        covariance -= shift * (shift + expected) * np.outer(influence, influence)
+        lessons[turn] = math.sqrt(max(shift * (shift + expected), 0)) * influence
+        variance -= lessons[turn] ** 2
     return Ranking(clusters[np.argsort(mean, kind="stable")[: problem.k]])
 
 
-def _prior_covariance(clusters: Clusters) -> Floats:
+class _Prior:
     """Clusters that are few steps apart, or point the same way, flip at similar distances."""
-    steps = np.abs(clusters[:, None] - clusters).sum(axis=2)
-    unit = directions(clusters)
-    covariance: Floats = (
-        0.04  # the model's overall distance from the source
-        + 0.09 * (2 - steps / clusters.shape[1])  # a cost for each feature's sign
-        + 0.06 * unit @ unit.T  # a trend in one direction
-        + 0.04 * np.exp(-steps / 2)  # local bumps
-        + 0.02 * np.eye(len(clusters))  # what is each cluster's own
-    )
-    return covariance
+
+    def __init__(self, clusters: Clusters) -> None:
+        self._by_feature, self._unit = np.ascontiguousarray(clusters.T), directions(clusters)
+        dim = clusters.shape[1]
+        steps = np.arange(2 * dim + 1)
+        self._by_steps = (
+            0.04  # the model's overall distance from the source
+            + 0.09 * (2 - steps / dim)  # a cost for each feature's sign
+            + 0.5 / dim**2 * np.exp(-steps / 2)  # local bumps, each about the size of one step
+            + 0.2 / dim**2 * (steps == 0)  # what is each cluster's own
+        )
+
+    def covariances(self, ray: int) -> Floats:
+        """The covariance of one cluster with each."""
+        steps = np.abs(self._by_feature - self._by_feature[:, ray, None]).sum(axis=0)
+        trend = 0.06 * (self._unit @ self._unit[ray])
+        covariances: Floats = self._by_steps[steps] + trend
+        return covariances
