@@ -4,6 +4,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,3 +26,19 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a function into each kernel that calls it."""
     return cast(Function, numba.njit(function, inline="always", **_OPTIONS))
+
+
+def _prefetch(_typing: Any, address: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        word = ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        # For reading, to be kept in every level of the cache, and data rather than code.
+        options = [word(0), word(3), word(1)]
+        builder.call(function, [builder.inttoptr(arguments[0], cgutils.voidptr_t), *options])
+
+    return numba.void(address), generate
+
+
+# In a kernel, this starts loading the cache line at an address. Any address is safe.
+prefetch: Any = intrinsic(_prefetch)

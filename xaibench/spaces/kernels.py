@@ -9,7 +9,9 @@ import math
 import numpy as np
 
 from xaibench.core.arrays import Floats
-from xaibench.core.compiled import inlined, kernel
+from xaibench.core.compiled import inlined, kernel, prefetch
+
+_CACHE_LINE = 64
 
 
 @inlined
@@ -23,6 +25,10 @@ def _measure(rows: Floats, row: int, frame: Floats, offset: Floats) -> tuple[flo
         squared += value * value
         # Positive floats order as their bits do, and only the integer maximum vectorises.
         largest_bits = max(largest_bits, np.float64(abs(value)).view(np.int64))  # type: ignore[assignment]
+    # Memory would stand idle while the caller works on the offset, so ask for the next row now.
+    next_row = np.int64(rows.ctypes.data) + (row + 1) * rows.strides[0]
+    for line in range(0, rows.strides[0], _CACHE_LINE):
+        prefetch(next_row + line)
     return math.sqrt(squared), np.int64(largest_bits).view(np.float64) / 2
 
 
