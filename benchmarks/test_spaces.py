@@ -31,7 +31,7 @@ def test_predict(benchmark, family, dim, count, by):
     ours = space.problem(2**28 // dim).predict if count == 1 else space.predict
     assert (predictor(family, space)(space.background) == space.predict(space.background)).all()
     function = {"xaibench": ours, "numpy": predictor(family, space), "sum": np.sum}[by]
-    benchmark.pedantic(function, (rows,), rounds=5, iterations=1 + 2000 // count)
+    benchmark.pedantic(function, (rows,), rounds=15, warmup_rounds=1, iterations=1 + 2000 // count)
 
 
 @pytest.mark.parametrize(("dim", "k"), [(128, 8), (3, 1), (100, 1), (100, 500), (1000, 500)])
