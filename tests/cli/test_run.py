@@ -150,3 +150,18 @@ def test_a_wrong_call_is_one_sentence_and_status_2(arguments, message):
     done = xaibench("run", *arguments.split())
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert message in done.stderr
+
+
+def test_a_lock_that_a_method_leaves_behind_raises_no_alarm(tmp_path):
+    source = """
+        import multiprocessing, xaibench as xb
+
+        locks = []
+
+        def locking(problem):
+            locks.append(multiprocessing.RLock())
+            return xb.Ranking([])
+    """
+    file = write(tmp_path / "locking.py", source)
+    done = xaibench("run", f"{file}:locking", "--dims", "2", "--instances", "1")
+    assert (done.returncode, done.stderr) == (0, "")

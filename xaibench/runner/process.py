@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator, MutableMapping
+from multiprocessing import resource_tracker
 from multiprocessing.context import SpawnContext, SpawnProcess
 from types import ModuleType
 from typing import Any
@@ -57,6 +58,13 @@ class WorkerProcess(SpawnProcess):
 
 class WorkerContext(SpawnContext):
     Process = WorkerProcess
+
+    def __init__(self) -> None:
+        # Workers end by a kill, which leaves a lock such as tqdm's for Python's resource tracker to
+        # free. It does so with a warning, which would only alarm.
+        if sys.platform != "win32":
+            with _starting, _patched(os.environ, {"PYTHONWARNINGS": "ignore:resource_tracker"}):
+                resource_tracker.ensure_running()
 
 
 def set_up() -> None:
