@@ -19,7 +19,7 @@ def plot_losses(
     The legend counts each method's ``failures``. The ``reference`` method is a grey dashed line.
     """
     # Only a figure made here is known to have room beside the axes.
-    place = {"loc": "center left", "bbox_to_anchor": (1, 0.5)} if ax is None else {}
+    beside = ax is None
     if ax is None:
         _, ax = plt.subplots(figsize=(6.0, 3.4), layout="constrained")
     styles = zip(itertools.cycle(_COLOURS), itertools.cycle(_MARKERS))
@@ -46,7 +46,10 @@ def plot_losses(
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color="0.9", linewidth=0.6)
     ax.set_axisbelow(True)
-    legend = ax.legend(lines, labels, frameon=not place, **place)
+    if beside:
+        legend = ax.legend(lines, labels, frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+    else:
+        legend = ax.legend(lines, labels, fontsize="small")
     for text in legend.get_texts():
         text.set_parse_math(False)
     return ax

@@ -67,7 +67,7 @@ def _is_library(name: str | None) -> bool:
 def fingerprint(function: Callable[..., Any]) -> str:
     """A hash of a callable's code and of the values that it reads, the same in every process.
 
-    A pickle will not do: it holds file names, line numbers and ids that change with each session.
+    A pickle will not do: it holds file names, line numbers and ids that change with each process.
     """
     digest = hashlib.sha256()
     # Holding on to what was seen keeps its id from being used again.
