@@ -12,8 +12,8 @@ from typing import Annotated, TypeAlias
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
-from xaibench.board.documents import Rejected, first_fault
-from xaibench.runner.records import Row, Status
+from xaibench.board.documents import Rejected
+from xaibench.runner.records import Row, Status, first_fault
 from xaibench.runner.suites import Suite
 
 # A run of the standard suite takes 0.4 MB.

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from xaibench.core.errors import InputError
+from xaibench.runner.records import first_fault
 
 FORMAT = 1
 
@@ -49,12 +50,6 @@ def validate(shape: type[_Shape], fields: dict[str, Any], where: object) -> _Sha
         return shape.model_validate(fields)
     except ValidationError as error:
         raise Rejected(where, first_fault(error)) from None
-
-
-def first_fault(error: ValidationError) -> str:
-    first = error.errors()[0]
-    field, cause = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
-    return f"{field}: {cause}" if field else cause
 
 
 def encode_document(document: Document) -> bytes:

@@ -12,7 +12,6 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 
 from xaibench.core.errors import check_choice, require_extra
-from xaibench.studies.text.presets import PRESETS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,6 +56,8 @@ def command(
     ] = "auto",
 ) -> None:
     """Rerun "On the Instability of Local Posthoc Explanations", and judge its findings."""
+    from xaibench.studies.text.presets import PRESETS
+
     check_choice("preset", preset, PRESETS)
     check_choice("device", device, ("auto", "cpu", "cuda"))
     modules = ("torch", "transformers", "captum", "entmax", "datasets")

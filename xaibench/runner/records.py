@@ -151,12 +151,16 @@ def holds_rows(folder: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0
 
 
+def first_fault(error: ValidationError) -> str:
+    first = error.errors()[0]
+    field, cause = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
+    return f"{field}: {cause}" if field else cause
+
+
 def _parse(shape: TypeAdapter[_Parsed], content: bytes, where: str) -> _Parsed:
     try:
         return shape.validate_python(json.loads(content))
     except ValidationError as error:
-        first = error.errors()[0]
-        field = ".".join(map(str, first["loc"]))
-        raise InputError(f"{where} is not as xaibench wrote it: {field}: {first['msg']}.") from None
+        raise InputError(f"{where} is not as xaibench wrote it: {first_fault(error)}.") from None
     except ValueError as error:
         raise InputError(f"{where} is not JSON in UTF-8: {error}.") from None

@@ -24,21 +24,21 @@ class Strategy:
         self.frontier = Frontier(ledger)
         self.restarts = Restarts(ledger)
         self._may_model = may_model
+        self._total = count_clusters(self._problem.dim, self._problem.max_order)
 
     def run(self) -> None:
         """Search until the ledger allows no more queries, or nothing is left to try."""
         ledger, problem = self.ledger, self._problem
-        total = count_clusters(problem.dim, problem.max_order)
         idle = 0
         with ledger.keeping(0, share_of_calls=0.2):
             while idle < _IDLE_ROUNDS:
                 remaining = problem.remaining
                 self._explore()
                 self._polish()
-                if total <= len(ledger) + 0.9 * ledger.available:
+                if self._total <= len(ledger) + 0.9 * ledger.available:
                     break
                 idle = idle + 1 if problem.remaining == remaining else 0
-        if total <= _SWEPT_CLUSTERS_PER_ROW * problem.budget:
+        if self._total <= _SWEPT_CLUSTERS_PER_ROW * problem.budget:
             every = ledger.add(all_clusters(problem.dim, problem.max_order))
             self.frontier.admit(problem.rng.permutation(every))
 
@@ -70,7 +70,7 @@ class Strategy:
         ledger, problem = self.ledger, self._problem
         bits = affordable_bits(ledger)
         stalling = self.restarts.surprises >= 2
-        sweepable = count_clusters(problem.dim, problem.max_order) <= ledger.available
+        sweepable = self._total <= ledger.available
         if not (self._may_model and stalling and bits) or sweepable:
             return False
         self._may_model = False
