@@ -19,7 +19,7 @@ from xaibench.board.verify import FRESH, verify
 from xaibench.cli.parsing import parse_integers, parse_list
 from xaibench.core.errors import InputError, check_choice
 from xaibench.methods.registry import METHODS
-from xaibench.runner.suites import SUITES
+from xaibench.spaces.suites import SUITES
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -7,8 +7,8 @@ from .core.space import Space as Space
 from .explanation.explain import explain as explain
 from .explanation.result import Explanation as Explanation
 from .methods.registry import get_method as get_method
-from .runner.results import Results as Results
-from .runner.results import load_results as load_results
+from .results.results import Results as Results
+from .results.results import load_results as load_results
 from .runner.run import run as run
 from .scoring.loss import ranking_loss as ranking_loss
 from .scoring.score import Score as Score

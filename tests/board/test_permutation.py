@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from xaibench.board.permutation import public_advantage, subset_sums
 from xaibench.board.rerun import FALSE_ALARMS
-from xaibench.runner.suites import SUITES
+from xaibench.spaces.suites import SUITES
 
 STRATA = list(itertools.product(SUITES["standard"].families, SUITES["standard"].dims))
 PERFECT = 0, 1, 0

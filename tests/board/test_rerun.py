@@ -10,7 +10,7 @@ from xaibench.board.answers import spaces_of
 from xaibench.board.folder import read_entry
 from xaibench.board.marks import record_pass
 from xaibench.board.rescore import Rescorer
-from xaibench.runner.suites import SUITES
+from xaibench.spaces.suites import SUITES
 
 RERUN = {"rerun": True, "fresh": 10, "jobs": 1}
 

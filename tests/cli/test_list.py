@@ -1,7 +1,7 @@
 from tests.runner.helpers import xaibench
 from xaibench.methods.registry import METHODS
-from xaibench.runner.suites import SUITES
 from xaibench.spaces.registry import FAMILIES
+from xaibench.spaces.suites import SUITES
 
 
 def test_everything_that_can_be_named_is_listed_with_a_description():

@@ -1,4 +1,4 @@
-"""A built-in method still gives the answers of its committed entry, unless its version has risen."""
+"""A built-in method gives the answers of its committed entry, unless its version has risen."""
 
 import gzip
 import json

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import xaibench as xb
-from xaibench.runner.suites import SUITES
+from xaibench.spaces.suites import SUITES
 
 # A change to a suite's spaces or scores needs a new revision, and a new line here. Never edit one.
 FINGERPRINTS = {

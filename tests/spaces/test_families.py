@@ -5,9 +5,9 @@ import pytest
 
 import xaibench as xb
 from tests import naive
-from xaibench.methods.search.neighbours import neighbours
-from xaibench.runner.suites import SUITES
+from xaibench.search.neighbours import neighbours
 from xaibench.spaces.registry import STANDARD_FAMILIES
+from xaibench.spaces.suites import SUITES
 
 pytestmark = pytest.mark.parametrize("family", STANDARD_FAMILIES)
 

@@ -13,8 +13,8 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_confi
 from typing_extensions import TypedDict
 
 from xaibench.board.documents import Rejected
-from xaibench.runner.records import Row, Status, first_fault
-from xaibench.runner.suites import Suite
+from xaibench.results.records import Row, Status, first_fault
+from xaibench.spaces.suites import Suite
 
 # A run of the standard suite takes 0.4 MB.
 MAX_ANSWER_BYTES = 4 * 2**20

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from xaibench.core.errors import InputError
-from xaibench.runner.records import first_fault
+from xaibench.results.records import first_fault
 
 FORMAT = 1
 

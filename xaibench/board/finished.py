@@ -7,10 +7,9 @@ from xaibench.board.answers import space_of, spaces_of
 from xaibench.board.entry import SEED
 from xaibench.board.method import Captured
 from xaibench.core.errors import InputError, check_choice
-from xaibench.runner.plan import REFERENCE
-from xaibench.runner.records import Row
-from xaibench.runner.results import Results
-from xaibench.runner.suites import SUITES
+from xaibench.results.records import REFERENCE, Row
+from xaibench.results.results import Results
+from xaibench.spaces.suites import SUITES
 
 Rows = dict[tuple[str, int], list[Row]]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from xaibench.board.documents import FORMAT, Document, encode_document, parse_document, validate
 from xaibench.board.rescore import Checked
 from xaibench.core.errors import InputError
-from xaibench.runner.records import write_whole
+from xaibench.results.records import write_whole
 
 MARKS_FILE = "verified.json"
 

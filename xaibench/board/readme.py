@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from xaibench.runner.escape import escape_markdown
+from xaibench.results.escape import escape_markdown
 
 GENERATED = "Written by xaibench leaderboard, which will overwrite any edit."
 _INTRODUCTION = """\

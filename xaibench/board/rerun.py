@@ -25,12 +25,12 @@ from xaibench.board.method import package_versions, unpacked
 from xaibench.board.permutation import Sample, Stratum, public_advantage
 from xaibench.board.rescore import Checked
 from xaibench.core.errors import InputError
+from xaibench.results.records import Row
 from xaibench.runner.local import available_cores, run_locally
 from xaibench.runner.plan import Cell, make_plan
 from xaibench.runner.plugins import load_methods
-from xaibench.runner.records import Row
-from xaibench.runner.suites import SUITES
 from xaibench.scoring.score import Score
+from xaibench.spaces.suites import SUITES
 
 # The most that the fresh instances may wrongly fail an honest entry, over all its runs.
 FALSE_ALARMS = 1e-4

@@ -22,9 +22,9 @@ from xaibench.core.errors import InputError
 from xaibench.core.problem import DEFAULT_K
 from xaibench.core.space import Space
 from xaibench.methods.registry import METHODS
-from xaibench.runner.suites import SUITES
 from xaibench.scoring.score import FAILED, Score, score
 from xaibench.spaces.registry import make_space
+from xaibench.spaces.suites import SUITES
 
 _DIGITS = 6
 _CELL = np.dtype([(name, float) for name in (*Score._fields, "failed", "queries", "seconds")])

@@ -16,9 +16,9 @@ from xaibench.board.readme import GENERATED, render_readme
 from xaibench.board.rescore import Checked, Rescorer
 from xaibench.board.standings import ORDERS, standings
 from xaibench.core.errors import InputError
-from xaibench.runner.escape import escape_csv
-from xaibench.runner.records import write_whole
-from xaibench.runner.suites import SUITES
+from xaibench.results.escape import escape_csv
+from xaibench.results.records import write_whole
+from xaibench.spaces.suites import SUITES
 
 _SCRIPTS = "dom.js", "standings.js", "table.js", "chart.js", "main.js"
 

@@ -11,11 +11,11 @@ import pandas as pd
 from xaibench.board.answers import spaces_of
 from xaibench.board.rescore import Checked, Rescorer
 from xaibench.core.arrays import Floats
-from xaibench.runner.suites import SUITES
-from xaibench.runner.summary import HIGHEST_ORDER
+from xaibench.results.summary import HIGHEST_ORDER
 from xaibench.scoring.bootstrap import ROUNDING, estimate_columns
 from xaibench.scoring.intervals import SPACE
 from xaibench.scoring.score import Score
+from xaibench.spaces.suites import SUITES
 
 ALL = "all"
 ORDERS = [*map(str, range(1, HIGHEST_ORDER + 1)), f"{HIGHEST_ORDER + 1}+"]

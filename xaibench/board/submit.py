@@ -15,9 +15,9 @@ from xaibench.board.folder import Stored, check_distinct, read_entry, write_entr
 from xaibench.board.method import Captured, capture, package_versions, unpacked
 from xaibench.board.rescore import Rescorer, overall
 from xaibench.core.errors import InputError, check_choice
-from xaibench.runner.results import Failure, Results, load_results
+from xaibench.results.results import Failure, Results, load_results
 from xaibench.runner.run import run
-from xaibench.runner.suites import SUITES
+from xaibench.spaces.suites import SUITES
 
 _UNFINISHED = ".unfinished"
 _REFUSAL = "Cannot submit"

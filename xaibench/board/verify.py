@@ -9,7 +9,7 @@ from xaibench.board.folder import entry_folders
 from xaibench.board.marks import read_marks, record_pass, withdraw
 from xaibench.board.rescore import Checked, Rescorer
 from xaibench.core.errors import InputError, check_integer
-from xaibench.runner.suites import SUITES
+from xaibench.spaces.suites import SUITES
 
 # How many fresh instances a rerun draws for each family and dimension.
 FRESH, MIN_FRESH, MAX_FRESH = 20, 5, 100

@@ -8,8 +8,8 @@ from rich.text import Text
 def command() -> None:
     """Show the built-in methods, families and suites."""
     from xaibench.methods.registry import METHODS
-    from xaibench.runner.suites import SUITES
     from xaibench.spaces.registry import FAMILIES
+    from xaibench.spaces.suites import SUITES
 
     sections = {
         "Methods": {

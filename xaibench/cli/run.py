@@ -45,9 +45,9 @@ def command(
 ) -> None:
     """Score methods on a suite and print the table."""
     from xaibench.methods.registry import DEFAULT_METHODS
+    from xaibench.results.summary import GROUPINGS
+    from xaibench.results.tables import FORMATS
     from xaibench.runner.run import run
-    from xaibench.runner.summary import GROUPINGS
-    from xaibench.runner.tables import FORMATS
 
     check_choice("format", format, FORMATS)
     check_choice("grouping", by, GROUPINGS)

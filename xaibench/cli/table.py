@@ -25,7 +25,7 @@ def command(
     from rich.console import Console
     from rich.progress import Progress
 
-    from xaibench.runner.tables import FORMATS
+    from xaibench.results.tables import FORMATS
     from xaibench.studies.folders import prepare_folder
     from xaibench.studies.table import report, study
 

@@ -6,7 +6,7 @@ from xaibench.core.arrays import Floats, Integers
 from xaibench.core.clusters import all_clusters, count_clusters
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
-from xaibench.methods.search.ledger import Ledger
+from xaibench.search.ledger import Ledger
 
 _SCAN_POINTS = 24
 _FEWEST_SCAN_POINTS = 4

@@ -7,9 +7,9 @@ import numpy as np
 from xaibench.core.arrays import Clusters, Integers
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
-from xaibench.methods.search.frontier import EXACT_TIE, ROUGH_TIE, Frontier
-from xaibench.methods.search.ledger import Ledger
-from xaibench.methods.search.precursors import find_precursors
+from xaibench.search.frontier import EXACT_TIE, ROUGH_TIE, Frontier
+from xaibench.search.ledger import Ledger
+from xaibench.search.precursors import find_precursors
 
 _IDLE_RESTARTS = 20
 # The poster draws each coordinate of a direction from these.

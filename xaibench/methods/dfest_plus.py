@@ -7,10 +7,10 @@ import numpy as np
 from xaibench.core.clusters import count_clusters
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
-from xaibench.methods.search.belief import rank_by_belief
-from xaibench.methods.search.frontier import EXACT_TIE
-from xaibench.methods.search.ledger import Ledger, ProbabilityLedger
-from xaibench.methods.search.strategy import Strategy
+from xaibench.search.belief import rank_by_belief
+from xaibench.search.frontier import EXACT_TIE
+from xaibench.search.ledger import Ledger, ProbabilityLedger
+from xaibench.search.strategy import Strategy
 
 # With fewer rows than this for each feature, bisecting rays one by one is too dear.
 _SCARCE_ROWS_PER_DIM = 25

@@ -6,9 +6,9 @@ from shap import PermutationExplainer
 from xaibench.core.arrays import Floats
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
-from xaibench.methods.baselines import choose_baselines, permutations_for
 from xaibench.methods.empty import empty
 from xaibench.methods.sampling import borrowed_global_stream, draw_seed, probability, rows_at
+from xaibench.methods.shapley_budget import choose_baselines, permutations_for
 
 
 def shap(problem: Problem) -> Ranking:

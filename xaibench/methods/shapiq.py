@@ -10,9 +10,9 @@ from xaibench.core.arrays import Booleans, Floats
 from xaibench.core.interactions import Interactions, Term
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
-from xaibench.methods.baselines import choose_baselines, permutations_for
 from xaibench.methods.empty import empty
 from xaibench.methods.sampling import draw_seed, probability, rows_at
+from xaibench.methods.shapley_budget import choose_baselines, permutations_for
 
 
 def shapiq(problem: Problem) -> Ranking:

@@ -14,10 +14,10 @@ from xaibench.core.errors import BudgetExhausted, InputError, InvalidAnswer
 from xaibench.core.problem import DEFAULT_K
 from xaibench.core.ranking import Ranking, check_answer
 from xaibench.core.space import Space
+from xaibench.results.records import Row, Status
 from xaibench.runner.failures import describe
 from xaibench.runner.plan import Cell, Plan
 from xaibench.runner.plugins import Function, Plugin
-from xaibench.runner.records import Row, Status
 from xaibench.scoring.score import FAILED, score
 from xaibench.spaces.registry import make_space
 

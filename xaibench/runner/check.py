@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from xaibench.core.arrays import Booleans, Clusters, Floats
 from xaibench.core.clusters import ClustersLike, as_clusters, directions
 from xaibench.core.space import Space
-from xaibench.runner.plan import REFERENCE, Cell, make_plan
+from xaibench.results.records import REFERENCE, Row
+from xaibench.runner.plan import Cell, make_plan
 from xaibench.runner.plugins import Given, refuse_run_on_import
-from xaibench.runner.records import Row
 from xaibench.runner.worker import Worker
 from xaibench.spaces.registry import make_space
 

@@ -38,7 +38,3 @@ def describe_death(exit_code: int) -> str:
     return (
         f"Crash: the method's process died of signal {-exit_code}, {signal.strsignal(-exit_code)}."
     )
-
-
-def kind_of(error: str) -> str:
-    return error.partition(":")[0]

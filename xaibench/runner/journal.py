@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from xaibench.core.errors import InputError
-from xaibench.runner.plan import Cell, Plan
-from xaibench.runner.records import (
+from xaibench.results.records import (
     ROWS_FILE,
     Manifest,
     Row,
@@ -21,6 +20,7 @@ from xaibench.runner.records import (
     write_manifest,
     write_whole,
 )
+from xaibench.runner.plan import Cell, Plan
 
 _MISSING = -1
 

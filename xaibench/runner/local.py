@@ -6,8 +6,8 @@ import queue
 import threading
 from collections.abc import Generator, Iterator
 
+from xaibench.results.records import Row
 from xaibench.runner.plan import Cell, Plan
-from xaibench.runner.records import Row
 from xaibench.runner.worker import Worker
 
 

@@ -15,13 +15,12 @@ from xaibench.core.limits import (
     check_instance,
     check_seed,
 )
+from xaibench.results.records import REFERENCE, Manifest, Origin, Row, Settings
 from xaibench.runner.plugins import Given, Plugin, load_families, load_methods
-from xaibench.runner.records import Manifest, Origin, Row, Settings
-from xaibench.runner.suites import CUSTOM, SUITES
+from xaibench.spaces.suites import CUSTOM, SUITES
 
 Numbers: TypeAlias = int | Collection[int]
 
-REFERENCE = "empty"
 MAX_TIMEOUT = 30 * 24 * 3600
 
 

@@ -13,14 +13,14 @@ from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from xaibench.core.errors import InputError, check_integer
 from xaibench.methods.registry import DEFAULT_METHODS
+from xaibench.results.records import ROWS_FILE, Row, holds_rows, read_rows
+from xaibench.results.results import Results
 from xaibench.runner.cells import run_here
-from xaibench.runner.cluster import run_on_cluster
+from xaibench.runner.dask import run_on_dask
 from xaibench.runner.journal import Journal, open_journal
 from xaibench.runner.local import available_cores, run_locally
 from xaibench.runner.plan import Cell, Numbers, Plan, make_plan
 from xaibench.runner.plugins import Given, refuse_run_on_import
-from xaibench.runner.records import ROWS_FILE, Row, holds_rows, read_rows
-from xaibench.runner.results import Results
 
 MAX_JOBS = 1024
 _LOG_SECONDS = 30
@@ -98,7 +98,7 @@ def _execute(
     plan: Plan, batches: Iterator[list[Cell]], jobs: int, scheduler: str | None
 ) -> Generator[Row, None, None]:
     if scheduler is not None:
-        return run_on_cluster(plan.portable(), batches, scheduler)
+        return run_on_dask(plan.portable(), batches, scheduler)
     return run_locally(plan.portable(), batches, jobs) if jobs else run_here(plan, batches)
 
 

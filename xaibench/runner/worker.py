@@ -10,11 +10,11 @@ from typing import Any
 from pebble import ProcessExpired, ProcessPool
 
 from xaibench.core.errors import InputError
+from xaibench.results.records import Row, Status
 from xaibench.runner import process
 from xaibench.runner.cells import broken_space, failed_row
 from xaibench.runner.failures import describe_death
 from xaibench.runner.plan import Cell, Plan
-from xaibench.runner.records import Row, Status
 
 # Time allowed, when the cell's own limit is less, to import a method or to build a space.
 SET_UP_SECONDS = 600.0

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from xaibench.core.errors import InputError
-from xaibench.runner.tables import Table, write_tables
+from xaibench.results.tables import Table, write_tables
 from xaibench.studies.table.poster import POSTER
 from xaibench.studies.table.study import BUDGET_PER_DIM, PUBLISHED, Record
 

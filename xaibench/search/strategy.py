@@ -4,11 +4,11 @@ import numpy as np
 
 from xaibench.core.arrays import Clusters
 from xaibench.core.clusters import all_clusters, count_clusters
-from xaibench.methods.search.frontier import ROUGH_TIE, Frontier
-from xaibench.methods.search.ledger import Ledger
-from xaibench.methods.search.neighbours import steps_per_cluster
-from xaibench.methods.search.pairwise import affordable_bits, propose_from_pairs
-from xaibench.methods.search.restarts import Restarts
+from xaibench.search.frontier import ROUGH_TIE, Frontier
+from xaibench.search.ledger import Ledger
+from xaibench.search.neighbours import steps_per_cluster
+from xaibench.search.pairwise import affordable_bits, propose_from_pairs
+from xaibench.search.restarts import Restarts
 
 _IDLE_ROUNDS = 5
 _RECOMBINED = 16

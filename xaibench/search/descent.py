@@ -4,8 +4,8 @@ import numpy as np
 
 from xaibench.core.arrays import Booleans, Clusters, Floats, Integers
 from xaibench.core.compiled import kernel
-from xaibench.methods.search.ledger import GUESS, HIGH, Ledger
-from xaibench.methods.search.neighbours import neighbours
+from xaibench.search.ledger import GUESS, HIGH, Ledger
+from xaibench.search.neighbours import neighbours
 
 _SPOT_CHECK = 16
 

@@ -5,11 +5,11 @@ import pytest
 
 import xaibench as xb
 from tests import naive
-from xaibench.methods.search.frontier import EXACT_TIE, Frontier
-from xaibench.methods.search.ledger import Ledger
-from xaibench.methods.search.neighbours import neighbours
-from xaibench.methods.search.pairs import interacting_pairs
-from xaibench.methods.search.steps import Steps
+from xaibench.search.frontier import EXACT_TIE, Frontier
+from xaibench.search.ledger import Ledger
+from xaibench.search.neighbours import neighbours
+from xaibench.search.pairs import interacting_pairs
+from xaibench.search.steps import Steps
 from xaibench.spaces.registry import STANDARD_FAMILIES
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from xaibench.core.arrays import Booleans, Floats, Integers
-from xaibench.methods.search.steps import Steps
+from xaibench.search.steps import Steps
 
 # Up to this dimension, trying every pair is cheaper than testing groups.
 _EVERY_PAIR_DIM = 20

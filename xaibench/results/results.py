@@ -17,10 +17,9 @@ import numpy as np
 import pandas as pd
 
 from xaibench.core.errors import InputError, check_choice
-from xaibench.runner import summary, tables
-from xaibench.runner.failures import kind_of
-from xaibench.runner.plan import REFERENCE
-from xaibench.runner.records import (
+from xaibench.results import summary, tables
+from xaibench.results.records import (
+    REFERENCE,
     ROWS_FILE,
     Manifest,
     Row,
@@ -83,7 +82,7 @@ class Results:
         def scores_of(row: Row) -> tuple[Any, ...]:
             archive.write(encode_row(row))
             if row["status"] != "ok":
-                kind = row["method"], kind_of(row.get("error", row["status"]))
+                kind = row["method"], row.get("error", row["status"]).partition(":")[0]
                 cells, first = failures.get(kind, (0, row))
                 failures[kind] = Failure(cells + 1, first)
             values = map(row.get, _SCORED.names or ())

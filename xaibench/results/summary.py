@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from xaibench.core.errors import InputError, check_choice
-from xaibench.runner.plan import REFERENCE
+from xaibench.results.records import REFERENCE
 from xaibench.scoring.intervals import SPACE, estimate, mean_score, paired_difference
 
 GROUPINGS = ("dim", "family", "budget", "order")

@@ -11,9 +11,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from xaibench.core.arrays import Booleans, Clusters, Floats
-from xaibench.methods.search.ledger import Ledger
-from xaibench.methods.search.pairs import interacting_pairs
-from xaibench.methods.search.steps import Steps
+from xaibench.search.ledger import Ledger
+from xaibench.search.pairs import interacting_pairs
+from xaibench.search.steps import Steps
 
 _PROPOSALS = 64
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from xaibench.core.arrays import Clusters, Integers
-from xaibench.methods.search.ledger import Ledger
+from xaibench.search.ledger import Ledger
 
 # After this many rounds at the end of the rays that bring nothing new, there is nothing to find.
 _PATIENCE = 6

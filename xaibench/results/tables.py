@@ -14,9 +14,9 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from xaibench.core.errors import check_choice
-from xaibench.runner.escape import escape_csv, escape_latex, escape_markdown
-from xaibench.runner.plan import REFERENCE
-from xaibench.runner.summary import OVERALL, blocks, summary
+from xaibench.results.escape import escape_csv, escape_latex, escape_markdown
+from xaibench.results.records import REFERENCE
+from xaibench.results.summary import OVERALL, blocks, summary
 from xaibench.scoring.intervals import SPACE
 
 FORMATS = ("table", "markdown", "latex", "csv", "json")

@@ -5,8 +5,8 @@ import numpy as np
 from xaibench.core.arrays import Floats, Integers
 from xaibench.core.compiled import kernel
 from xaibench.core.ranking import Ranking
-from xaibench.methods.search.ledger import HIGH, LOW, Ledger
-from xaibench.methods.search.neighbours import neighbours
+from xaibench.search.ledger import HIGH, LOW, Ledger
+from xaibench.search.neighbours import neighbours
 
 # Ties never separate, so brackets count as tied once they are this share of the leaders' spread.
 ROUGH_TIE = 0.02

@@ -14,6 +14,8 @@ from xaibench.core.errors import InputError
 from xaibench.core.limits import MAX_SEED
 
 FORMAT = 1
+# The method that joins every run, to show the score of having learned nothing.
+REFERENCE = "empty"
 ROWS_FILE = "results.jsonl"
 MANIFEST_FILE = "run.json"
 

@@ -13,8 +13,8 @@ from collections.abc import Generator, Iterator
 from importlib.metadata import version
 
 from xaibench.core.errors import InputError, require_extra
+from xaibench.results.records import Row
 from xaibench.runner.plan import Cell, Plan
-from xaibench.runner.records import Row
 from xaibench.runner.worker import Worker
 
 CONNECT_SECONDS = 10
@@ -50,7 +50,7 @@ class _Lease:
 _leases: dict[tuple[str, int], _Lease] = {}
 
 
-def run_on_cluster(
+def run_on_dask(
     plan: Plan, batches: Iterator[list[Cell]], address: str
 ) -> Generator[Row, None, None]:
     """Yield rows as their batches finish. Closing the generator frees the cluster."""

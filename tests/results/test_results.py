@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 import xaibench as xb
 from tests.runner.helpers import made_up_row as row
-from xaibench.runner.records import Manifest, Origin
+from xaibench.results.records import Manifest, Origin
 
 
 def results_of(*rows, **manifest):

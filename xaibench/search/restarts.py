@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from xaibench.core.arrays import Clusters
-from xaibench.methods.search.descent import descend
-from xaibench.methods.search.ledger import Ledger
-from xaibench.methods.search.neighbours import steps_per_cluster
-from xaibench.methods.search.precursors import find_precursors
+from xaibench.search.descent import descend
+from xaibench.search.ledger import Ledger
+from xaibench.search.neighbours import steps_per_cluster
+from xaibench.search.precursors import find_precursors
 
 _SIGNS = np.array([-1, 0, 1], dtype=np.int8)
 # A descent costs 2 to 10 rounds of trying every step. With this many left, its checks are full.

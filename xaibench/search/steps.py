@@ -3,7 +3,7 @@
 import numpy as np
 
 from xaibench.core.arrays import Booleans, Clusters, Floats, Integers
-from xaibench.methods.search.ledger import Ledger
+from xaibench.search.ledger import Ledger
 
 _SAMPLE = 8
 

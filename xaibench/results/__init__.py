@@ -1,0 +1,1 @@
+"""Stored rows, summaries and tables, for the runner and the board alike."""
