@@ -11,6 +11,7 @@ pytest.importorskip("torch", reason='needs the "text" extra')
 import torch
 from captum.attr import IntegratedGradients, Lime, ShapleyValueSampling
 
+from xaibench.studies.text.encoding import Encoded
 from xaibench.studies.text.explainers import Logit, attribute
 from xaibench.studies.text.models import Transformer
 from xaibench.studies.text.presets import CHECKPOINTS, GRADIENTS, LIME, SHAPLEY, TINY_BERT
@@ -23,7 +24,8 @@ def logit():
     torch.manual_seed(0)
     classifier = Transformer(CHECKPOINTS[TINY_BERT], classes=4, sparsemax=False)
     ids, words = [101, *range(2000, 2000 + WORDS), 102], [-1, *range(WORDS), -1]
-    return Logit(classifier.eval().requires_grad_(False), ids, words, target=0)
+    text = Encoded("", ids, [0] * len(ids), words)
+    return Logit(classifier.eval().requires_grad_(False), text, target=0)
 
 
 def captum_default(logit, setting, seed):

@@ -16,7 +16,7 @@ from xaibench.core.errors import check_choice, require_extra
 if TYPE_CHECKING:
     import pandas as pd
 
-COLOURS = {"supported": "green", "contradicted": "red", "not tested": "yellow"}
+COLOURS = {"supported": "green", "contradicted": "red", "no effect": "cyan", "not tested": "yellow"}
 
 
 def command(
@@ -66,7 +66,7 @@ def command(
 
     plan = PRESETS[preset].with_sparse_model(sparse_model) if sparse_model else PRESETS[preset]
     plan = plan.capped(seeds, texts)
-    names = dict.fromkeys(run.model.task for run in plan.runs)
+    names = dict.fromkeys(part.model.task for part in plan.measurements)
     tasks = load_tasks(names, data or [], test_data or [])
 
     # These take seconds to import, so a wrong file is refused first.
@@ -96,8 +96,8 @@ def command(
     console = Console(highlight=False)
     console.print(_table(write_report(outcome, plan.bins, folder)))
     notes = [
-        "A finding is supported or contradicted only if the whole 95% interval says so. No effect "
-        "means within ±2%.",
+        "A verdict needs the whole 95% interval on its side. No effect means that a claimed gain "
+        "lies within ±2%.",
         f"Perturbed texts kept {outcome.texts['similarity'].mean():.1%} similarity on average.",
         *outcome.notes,
         f"Tables and figures are in {folder}. The work kept there took {minutes:.1f} CPU-minutes.",

@@ -27,6 +27,11 @@ def cells(values, **columns):
         (0.01, 0.05, HIGHER, "supported"),
         (-0.001, 0.5, HIGHER, "not tested"),
         (-0.05, -0.01, HIGHER, "contradicted"),
+        (-0.01, 0.01, HIGHER, "no effect"),
+        (0.001, 0.019, HIGHER, "no effect"),
+        (-0.019, -0.001, HIGHER, "no effect"),
+        (-0.021, 0.001, HIGHER, "not tested"),
+        (-0.01, 0.01, NO_GAIN, "supported"),
         (-0.01, 0.01, SAME, "supported"),
         (-0.1, 0.1, SAME, "not tested"),
         (0.01, 0.03, SAME, "not tested"),
@@ -119,6 +124,6 @@ def test_agreement_pairs_different_methods_within_a_bin():
 
 @pytest.mark.parametrize("preset", presets.PRESETS.values(), ids=presets.PRESETS)
 def test_every_preset_has_all_five_experiments_and_distinct_model_names(preset):
-    assert len({run.experiment for run in preset.runs}) == 5
-    for a, b in itertools.combinations({run.model for run in preset.runs}, 2):
+    assert len({part.experiment for part in preset.measurements}) == 5
+    for a, b in itertools.combinations({part.model for part in preset.measurements}, 2):
         assert (a.task, a.name) != (b.task, b.name)

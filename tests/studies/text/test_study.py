@@ -25,7 +25,8 @@ SENTENCE = (
 )
 LSTM = presets.Model(presets.LSTM, 4, 500, 8, 8)
 PRESET = replace(
-    presets.PRESETS["smoke"], runs=(presets.Run("size", LSTM, presets.CHEAPEST, 1, 2),)
+    presets.PRESETS["smoke"],
+    measurements=(presets.Measurement("size", LSTM, presets.CHEAPEST, 1, 2),),
 )
 
 
@@ -59,6 +60,13 @@ def test_a_pair_is_cut_by_words_and_markers_in_a_text_stay_text(tokenizer):
     assert pair.text == "Xylophones are loud [SEP]"
     assert tokenizer.decode(pair.ids) == "[CLS] xylophones are loud [SEP] [ sep ] [SEP]"
     assert pair.words == [-1, 0, 0, 0, 0, 1, 2, -1, 3, 4, 5, -1]
+    assert pair.types == [0] * 8 + [1] * 4
+
+
+def test_a_pair_may_have_an_empty_part(tokenizer):
+    first, second = encode(tokenizer, [("", "two words"), ("two words", "")], max_words=6)
+    assert (first.words, first.types) == ([-1, -1, 0, 1, -1], [0, 0, 1, 1, 1])
+    assert (second.words, second.types) == ([-1, 0, 1, -1, -1], [0, 0, 0, 0, 1])
 
 
 def test_a_tenth_of_the_words_are_swapped_for_neighbours(tokenizer, perturber):
@@ -126,7 +134,9 @@ def test_a_model_that_only_guesses_is_not_explained(tasks, tmp_path):
 def test_a_missing_sparse_model_is_an_error_only_if_the_user_named_it(tasks, tmp_path, monkeypatch):
     absent = str(tmp_path / "absent")
     model = presets.Model(presets.DISTILBERT, 1, 9, checkpoint=absent)
-    preset = replace(PRESET, runs=(*PRESET.runs, replace(PRESET.runs[0], model=model)))
+    preset = replace(
+        PRESET, measurements=(*PRESET.measurements, replace(PRESET.measurements[0], model=model))
+    )
     with pytest.raises(InputError, match="Cannot load the model"):
         run(tasks, tmp_path, preset)
     monkeypatch.setattr(study, "SPARSE_CHECKPOINT", absent)
@@ -136,7 +146,9 @@ def test_a_missing_sparse_model_is_an_error_only_if_the_user_named_it(tasks, tmp
 def test_a_dense_model_cannot_stand_in_for_the_sparse_one(tasks, tmp_path):
     tiny = presets.CHECKPOINTS[presets.TINY_BERT]
     model = presets.Model(presets.DISTILBERT, 1, 9, checkpoint=tiny)
-    preset = replace(PRESET, runs=(presets.Run("sparsity", model, presets.CHEAPEST, 1, 1),))
+    preset = replace(
+        PRESET, measurements=(presets.Measurement("sparsity", model, presets.CHEAPEST, 1, 1),)
+    )
     with pytest.raises(InputError, match="is not sparse: 0% of its weights"):
         run(tasks, tmp_path, preset.with_sparse_model(tiny))
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from xaibench.core.errors import InputError
 
-PAD, CLS, SEP = 0, 101, 102
+PAD = 0
 VOCABULARY = 30_522
 NO_WORD = -1
 MAX_PART_TOKENS = 250  # so that a pair fits BERT's 512 positions
@@ -19,6 +19,7 @@ MAX_PART_TOKENS = 250  # so that a pair fits BERT's 512 positions
 class Encoded:
     text: str
     ids: list[int]
+    types: list[int]  # BERT's token type ids: 1 in the second part of a pair, otherwise 0
     words: list[int]  # the word that each token belongs to
 
 
@@ -44,19 +45,27 @@ def encode(tokenizer: Any, texts: list[tuple[str, ...]], max_words: int) -> list
     ]
     encoded = []
     for parts, *pieces in zip(texts, *columns, strict=True):
-        kept, ids, words = [], [CLS], [NO_WORD]
+        kept = []
         for part, piece in zip(parts, pieces, strict=True):
-            first = max(words) + 1
-            own = [first + word for word in piece.word_ids if word < max_words // len(parts)]
-            kept.append(part[: piece.offsets[len(own) - 1][1]] if own else "")
-            ids += [*piece.ids[: len(own)], SEP]
-            words += [*own, NO_WORD]
-        encoded.append(Encoded(" ".join(kept), ids, words))
+            piece.truncate(sum(word < max_words // len(parts) for word in piece.word_ids))
+            kept.append(part[: piece.offsets[-1][1]] if len(piece) else "")
+        # The tokenizer itself adds [CLS] and [SEP], and gives each token its type.
+        whole = tokenizer.backend_tokenizer.post_processor.process(*pieces)
+        # It numbers the words of each part from 0, where we number them straight through.
+        first_word = 0, len(set(pieces[0].word_ids))
+        words = [
+            NO_WORD if word is None else first_word[part] + word
+            for part, word in zip(whole.type_ids, whole.word_ids, strict=True)
+        ]
+        encoded.append(Encoded(" ".join(kept), whole.ids, whole.type_ids, words))
     return encoded
 
 
-def padded(rows: list[list[int]], device: torch.device) -> tuple[Tensor, Tensor]:
-    """Token ids padded on the right, and the mask of the real ones."""
-    width = max(map(len, rows))
-    ids = torch.tensor([row + [PAD] * (width - len(row)) for row in rows], device=device)
-    return ids, ids != PAD
+def padded(texts: list[Encoded], device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """Token ids and token types padded on the right, and the mask of the real tokens."""
+    width = max(len(text.ids) for text in texts)
+    ids, types = (
+        torch.tensor([row + [PAD] * (width - len(row)) for row in rows], device=device)
+        for rows in ([text.ids for text in texts], [text.types for text in texts])
+    )
+    return ids, types, ids != PAD

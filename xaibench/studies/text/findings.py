@@ -12,7 +12,8 @@ from xaibench.studies.text.intervals import change_interval
 # "No effect" means less than a third of the smallest effect that the paper reports, 6%.
 NEGLIGIBLE = 0.02
 HIGHER, SAME, NO_GAIN = (0.0, math.inf), (-NEGLIGIBLE, NEGLIGIBLE), (-math.inf, NEGLIGIBLE)
-SUPPORTED, CONTRADICTED, NOT_TESTED = "supported", "contradicted", "not tested"
+SUPPORTED, CONTRADICTED = "supported", "contradicted"
+NO_EFFECT, NOT_TESTED = "no effect", "not tested"
 CELL = ["seed", "text", "explainer", "setting"]
 
 Sides = tuple[pd.DataFrame, pd.DataFrame]
@@ -46,6 +47,9 @@ def verdict(low: float, high: float, expected: tuple[float, float]) -> tuple[str
     """A verdict on an interval, and the reason if it is "not tested"."""
     if math.isnan(low):
         return NOT_TESTED, "too little data"
+    # This comes first, since with enough texts even a trifling change lies to one side of zero.
+    if expected == HIGHER and SAME[0] < low and high < SAME[1]:
+        return NO_EFFECT, ""
     if expected[0] < low and high < expected[1]:
         return SUPPORTED, ""
     if high <= expected[0] or expected[1] <= low:

@@ -18,7 +18,11 @@ from xaibench.studies.text.presets import LSTM, SPARSEMAX, Model
 
 
 class Classifier(nn.Module):
-    """`forward` maps embedded tokens, and the mask of real ones if any are padding, to logits."""
+    """`forward` maps embedded tokens to logits.
+
+    It also takes their token types, which only BERT reads, and, if the batch is padded, the mask of
+    the real tokens.
+    """
 
     embed: nn.Embedding
 
@@ -31,7 +35,7 @@ class TwoLayer(Classifier):
             nn.Linear(embedding, hidden), nn.ReLU(), nn.Linear(hidden, classes)
         )
 
-    def forward(self, embedded: Tensor, mask: Tensor | None = None) -> Any:
+    def forward(self, embedded: Tensor, types: Tensor, mask: Tensor | None = None) -> Any:
         return self.layers(_mean(embedded, mask))
 
 
@@ -42,7 +46,7 @@ class Recurrent(Classifier):
         self.lstm = nn.LSTM(embedding, hidden, batch_first=True)
         self.head = nn.Linear(hidden, classes)
 
-    def forward(self, embedded: Tensor, mask: Tensor | None = None) -> Any:
+    def forward(self, embedded: Tensor, types: Tensor, mask: Tensor | None = None) -> Any:
         # cuDNN has no gradients for an LSTM in evaluation mode. Without dropout the modes agree.
         self.lstm.train(torch.is_grad_enabled())
         return self.head(_mean(self.lstm(embedded)[0], mask))
@@ -60,9 +64,14 @@ class Transformer(Classifier):
             attn_implementation=SPARSEMAX if sparsemax else "sdpa",
         )
         self.embed = self.network.get_input_embeddings()
+        self.is_bert = self.network.config.model_type == "bert"
+        if self.is_bert:
+            last_layer = self.network.bert.encoder.layer[-1]
+            last_layer.attention.output.register_forward_pre_hook(_first_token_only)
 
-    def forward(self, embedded: Tensor, mask: Tensor | None = None) -> Any:
-        return self.network(inputs_embeds=embedded, attention_mask=mask).logits
+    def forward(self, embedded: Tensor, types: Tensor, mask: Tensor | None = None) -> Any:
+        typed = {"token_type_ids": types} if self.is_bert else {}  # DistilBERT has no token types
+        return self.network(inputs_embeds=embedded, attention_mask=mask, **typed).logits
 
 
 def build(model: Model, classes: int) -> Classifier:
@@ -89,6 +98,14 @@ def _mean(states: Tensor, mask: Tensor | None) -> Tensor:
     if mask is None:
         return states.mean(dim=1)
     return (states * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
+
+
+def _first_token_only(module: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    """After the last attention BERT's logits depend on [CLS] alone, so skip the other tokens.
+
+    That saves tiny BERT a third of its work. Training is left alone, to keep its dropout draws.
+    """
+    return inputs if module.training else tuple(states[:, :1] for states in inputs)
 
 
 def _sparsemax_attention(

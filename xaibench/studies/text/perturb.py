@@ -21,11 +21,9 @@ ROUNDS = 6
 
 @dataclass(frozen=True)
 class Sample:
-    """A test text. `variants` holds its token ids, and then those of each perturbation."""
+    """A test text. `variants` holds the text itself, and then each perturbation."""
 
-    text: str
-    words: list[int]
-    variants: list[list[int]]
+    variants: list[Encoded]
     similarity: float
     perplexity: float
 
@@ -72,7 +70,7 @@ class Perturber:
             for ids in drawn:
                 for place in rng.sample(places, swaps):
                     ids[place] = rng.choice(self.neighbours(ids[place]))
-            meanings = self._meanings([text.ids, *drawn])
+            meanings = self._meanings([text.ids, *drawn], text.types)
             for ids, similarity in zip(drawn, (meanings[1:] @ meanings[0]).tolist(), strict=True):
                 if similarity >= MIN_SIMILARITY:
                     passed[tuple(ids)] = similarity
@@ -81,8 +79,9 @@ class Perturber:
         return {}
 
     @torch.no_grad()
-    def _meanings(self, rows: list[list[int]]) -> Tensor:
-        states = self.encoder(torch.tensor(rows, device=self.device)).last_hidden_state
+    def _meanings(self, rows: list[list[int]], types: list[int]) -> Tensor:
+        ids, token_types = torch.tensor([rows, [types] * len(rows)], device=self.device)
+        states = self.encoder(ids, token_type_ids=token_types).last_hidden_state
         return normalize(states.mean(dim=1))
 
 

@@ -46,7 +46,7 @@ class Model:
 
 
 @dataclass(frozen=True)
-class Run:
+class Measurement:
     """Part of an experiment: each setting, on a model's first seeds and a task's first texts."""
 
     experiment: str
@@ -59,37 +59,37 @@ class Run:
 @dataclass(frozen=True)
 class Preset:
     name: str
-    runs: tuple[Run, ...]
+    measurements: tuple[Measurement, ...]
     max_words: int
     bins: int
     language_model: str = "openai-community/gpt2"
     perturbations: int = 10
 
     def capped(self, seeds: int | None, texts: int | None) -> "Preset":
-        runs = tuple(
+        measurements = tuple(
             replace(
-                run,
-                seeds=min(run.seeds, seeds or run.seeds),
-                texts=min(run.texts, texts or run.texts),
+                part,
+                seeds=min(part.seeds, seeds or part.seeds),
+                texts=min(part.texts, texts or part.texts),
             )
-            for run in self.runs
+            for part in self.measurements
         )
-        return replace(self, runs=runs)
+        return replace(self, measurements=measurements)
 
     def with_sparse_model(self, checkpoint: str) -> "Preset":
         """Run a pretrained sparse model beside each dense one of the sparsity experiment.
 
         It is a DistilBERT, so it is only compared with one, and a preset without one gains it.
         """
-        distilbert = [run for run in self.runs if run.model.kind == DISTILBERT]
+        distilbert = [part for part in self.measurements if part.model.kind == DISTILBERT]
         dense = [r for r in distilbert if (r.experiment, r.model.sparsity) == ("sparsity", DENSE)]
-        dense = dense or [Run("sparsity", _SMALL_DISTILBERT, ((GRADIENTS, 50),), 2, 8)]
+        dense = dense or [Measurement("sparsity", _SMALL_DISTILBERT, ((GRADIENTS, 50),), 2, 8)]
         sparse = [
             replace(r, model=replace(r.model, checkpoint=checkpoint, sparsity=PRETRAINED_SPARSE))
             for r in dense
         ]
-        kept = [run for run in self.runs if run.model.sparsity != PRETRAINED_SPARSE]
-        return replace(self, runs=tuple(dict.fromkeys([*kept, *dense, *sparse])))
+        kept = [part for part in self.measurements if part.model.sparsity != PRETRAINED_SPARSE]
+        return replace(self, measurements=tuple(dict.fromkeys([*kept, *dense, *sparse])))
 
 
 def stream(*parts: object) -> int:
@@ -101,10 +101,10 @@ def _transformer(kind: str, epochs: int, rows: int) -> Model:
     return Model(kind, epochs, rows, checkpoint=CHECKPOINTS[kind])
 
 
-def _runs(
+def _measure(
     experiment: str, models: list[Model], settings: tuple[Setting, ...], seeds: int, texts: int
-) -> tuple[Run, ...]:
-    return tuple(Run(experiment, model, settings, seeds, texts) for model in models)
+) -> tuple[Measurement, ...]:
+    return tuple(Measurement(experiment, model, settings, seeds, texts) for model in models)
 
 
 def _dense_and_sparsemax(model: Model, *tasks: str) -> list[Model]:
@@ -119,34 +119,39 @@ def _smoke() -> Preset:
     tiny = _transformer(TINY_BERT, 1, 2000)
     models = [two_layer, replace(two_layer, embedding=32, hidden=64), lstm, tiny]
     sweep = (*LIME_SWEEP[:2], *GRADIENTS_SWEEP)
-    runs = (
-        *_runs("settings", [two_layer], sweep, 2, 4),
-        *_runs("size", models, CHEAPEST, 2, 4),
-        *_runs("perplexity", [two_layer], CHEAPEST, 2, 8),
-        *_runs("sparsity", _dense_and_sparsemax(tiny, MAIN_TASK), CHEAPEST, 2, 4),
-        *_runs("agreement", models, CHEAPEST, 2, 4),
+    measurements = (
+        *_measure("settings", [two_layer], sweep, 2, 4),
+        *_measure("size", models, CHEAPEST, 2, 4),
+        *_measure("perplexity", [two_layer], CHEAPEST, 2, 8),
+        *_measure("sparsity", _dense_and_sparsemax(tiny, MAIN_TASK), CHEAPEST, 2, 4),
+        *_measure("agreement", models, CHEAPEST, 2, 4),
     )
-    return Preset("smoke", runs, max_words=12, bins=3, language_model="distilbert/distilgpt2")
+    return Preset(
+        "smoke", measurements, max_words=12, bins=3, language_model="distilbert/distilgpt2"
+    )
 
 
 def _small() -> Preset:
+    """Each comparison gets the seeds and texts that a pilot on other texts said it would need.
+
+    DistilBERT is left out: it costs 100 times as much as tiny BERT, and a few texts decide nothing.
+    """
     two_layer, lstm = (Model(kind, 3, 9000, 16, 32) for kind in (TWO_LAYER, LSTM))
     larger = [replace(two_layer, embedding=128, hidden=256), replace(lstm, embedding=64, hidden=96)]
     tiny = _transformer(TINY_BERT, 1, 9000)
-    models = [two_layer, lstm, *larger, tiny]
-    runs = (
-        *_runs("settings", [two_layer, lstm], (*LIME_SWEEP, *GRADIENTS_SWEEP), 3, 10),
-        *_runs("settings", [tiny], LIME_SWEEP, 3, 6),
-        *_runs("settings", [tiny], GRADIENTS_SWEEP, 3, 10),
-        *_runs("settings", [two_layer], SHAPLEY_SWEEP, 3, 4),
-        *_runs("size", models, CHEAPEST, 3, 30),
-        *_runs("size", [_SMALL_DISTILBERT], ((GRADIENTS, 50),), 2, 8),
-        *_runs("perplexity", [two_layer, lstm], CHEAPEST, 3, 160),
-        *_runs("sparsity", _dense_and_sparsemax(tiny, MAIN_TASK), CHEAPEST, 3, 20),
-        *_runs("sparsity", _dense_and_sparsemax(tiny, *OTHER_TASKS), CHEAPEST, 3, 10),
-        *_runs("agreement", models, CHEAPEST, 3, 30),
+    measurements = (
+        *_measure("settings", [two_layer, lstm], (*LIME_SWEEP, *GRADIENTS_SWEEP), 5, 40),
+        *_measure("settings", [tiny], ((LIME, 100), (LIME, 5000)), 3, 20),
+        *_measure("settings", [tiny], GRADIENTS_SWEEP, 3, 5),
+        *_measure("settings", [two_layer], SHAPLEY_SWEEP, 3, 20),
+        *_measure("size", [two_layer, lstm, *larger], CHEAPEST, 5, 300),
+        *_measure("size", [tiny], CHEAPEST, 4, 60),
+        *_measure("perplexity", [two_layer, lstm], CHEAPEST, 4, 900),
+        *_measure("sparsity", _dense_and_sparsemax(tiny, MAIN_TASK), CHEAPEST, 3, 20),
+        *_measure("sparsity", _dense_and_sparsemax(tiny, *OTHER_TASKS), CHEAPEST, 3, 24),
+        *_measure("agreement", [two_layer, lstm, *larger, tiny], CHEAPEST, 4, 60),
     )
-    return Preset("small", runs, max_words=20, bins=4)
+    return Preset("small", measurements, max_words=20, bins=4)
 
 
 def _paper() -> Preset:
@@ -160,15 +165,15 @@ def _paper() -> Preset:
     sweep = (*LIME_SWEEP, *SHAPLEY_SWEEP, *GRADIENTS_SWEEP)
     usual = ((LIME, 1000), (SHAPLEY, 25), (GRADIENTS, 50))
     sparsity = _dense_and_sparsemax(distilbert, MAIN_TASK, *OTHER_TASKS)
-    runs = (
-        *_runs("settings", typical, sweep, 30, 300),
-        *_runs("size", models, usual, 30, 300),
-        *_runs("perplexity", typical, usual, 30, 300),
-        *_runs("sparsity", sparsity, usual, 30, 300),
-        *_runs("agreement", typical, sweep, 30, 300),
-        *_runs("agreement", [m for m in models if m not in typical], usual, 30, 300),
+    measurements = (
+        *_measure("settings", typical, sweep, 30, 300),
+        *_measure("size", models, usual, 30, 300),
+        *_measure("perplexity", typical, usual, 30, 300),
+        *_measure("sparsity", sparsity, usual, 30, 300),
+        *_measure("agreement", typical, sweep, 30, 300),
+        *_measure("agreement", [m for m in models if m not in typical], usual, 30, 300),
     )
-    return Preset("paper", runs, max_words=128, bins=8).with_sparse_model(SPARSE_CHECKPOINT)
+    return Preset("paper", measurements, max_words=128, bins=8).with_sparse_model(SPARSE_CHECKPOINT)
 
 
 PRESETS = {preset.name: preset for preset in (_smoke(), _small(), _paper())}

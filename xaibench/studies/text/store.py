@@ -10,7 +10,7 @@ from typing import Any
 from xaibench.core.errors import InputError
 
 # Raise this when stored values change their form or meaning.
-VERSION = 1
+VERSION = 2
 
 
 class Store:
@@ -26,7 +26,17 @@ class Store:
             raise InputError(
                 f"Cannot keep work in {folder} ({error}): choose another --out."
             ) from None
+        if self.get("format version") == 1:
+            self._upgrade()
         self.require("format version", VERSION)
+
+    def _upgrade(self) -> None:
+        """Format 1 gave BERT no token types, so its work on sentence pairs is done again."""
+        for weights in self.folder.glob("weights-*.pt"):  # their names do not tell their task
+            weights.unlink()
+        self.database.execute(
+            "DELETE FROM work WHERE instr(key, ?) OR key = ?", ['"mnli"', '["format version"]']
+        )
 
     def get(self, *key: object) -> Any:
         found = self.database.execute("SELECT value FROM work WHERE key = ?", [json.dumps(key)])

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import asdict, astuple
+from dataclasses import astuple, replace
 from functools import cached_property, partial
 from itertools import product
 from statistics import fmean
@@ -24,9 +24,9 @@ from xaibench.studies.text.presets import (
     PRETRAINED_SPARSE,
     SIMILARITY_CHECKPOINT,
     SPARSE_CHECKPOINT,
+    Measurement,
     Model,
     Preset,
-    Run,
     Setting,
     stream,
 )
@@ -49,7 +49,7 @@ class Study:
         self, preset: Preset, tasks: dict[str, Task], store: Store, device: torch.device
     ) -> None:
         self.preset, self.tasks, self.store, self.device = preset, tasks, store, device
-        self.runs = [run for run in preset.runs if run.model.task in tasks]
+        self.measurements = [part for part in preset.measurements if part.model.task in tasks]
         self.encoded: dict[tuple[str, str, int], list[Encoded]] = {}
         self.notes: list[str] = []
         store.require("preset", [preset.name, preset.max_words, preset.perturbations])
@@ -59,13 +59,13 @@ class Study:
     def run(self, progress: Progress = lambda *_: None) -> Outcome:
         self._check_checkpoints()
         samples = {}
-        for task in dict.fromkeys(run.model.task for run in self.runs):
+        for task in dict.fromkeys(part.model.task for part in self.measurements):
             progress(f"Perturbing {task}", 0, 1)
             samples[task] = self._samples(task)
-        by_model: dict[tuple[int, Model], list[Run]] = defaultdict(list)
-        for run in self.runs:
-            for seed in range(run.seeds):
-                by_model[seed, run.model].append(run)
+        by_model: dict[tuple[int, Model], list[Measurement]] = defaultdict(list)
+        for part in self.measurements:
+            for seed in range(part.seeds):
+                by_model[seed, part.model].append(part)
         models, rows = [], []
         # Seed by seed, so that a stopped run can be reported with fewer seeds.
         for done, (seed, model) in enumerate(sorted(by_model, key=lambda pair: pair[0])):
@@ -73,12 +73,12 @@ class Study:
             trained = TrainedModel(self, model, seed)
             models.append(trained.describe())
             if models[-1]["learned"]:
-                for run in by_model[seed, model]:
-                    rows += trained.explain(run, samples[model.task])
+                for part in by_model[seed, model]:
+                    rows += trained.explain(part, samples[model.task])
             trained.weights.unlink(missing_ok=True)
         progress("Done", len(by_model), len(by_model))
         texts = [
-            {"task": task, "text": number, "words": max(sample.words) + 1}
+            {"task": task, "text": number, "words": max(sample.variants[0].words) + 1}
             | {"similarity": sample.similarity, "perplexity": sample.perplexity}
             for task, chosen in samples.items()
             for number, sample in enumerate(chosen)
@@ -111,19 +111,21 @@ class Study:
 
     def _check_checkpoints(self) -> None:
         """Find out now, not hours in, that a model is missing or is not what the study needs."""
-        for checkpoint in sorted({run.model.checkpoint for run in self.runs} - {""}):
+        for checkpoint in sorted({part.model.checkpoint for part in self.measurements} - {""}):
             try:
                 vocabulary = pretrained(AutoTokenizer, checkpoint).get_vocab()
             except InputError as error:
                 if checkpoint != SPARSE_CHECKPOINT:
                     raise
                 self.notes.append(f"Pretrained sparsity is left out. {error}")
-                self.runs = [run for run in self.runs if run.model.checkpoint != checkpoint]
+                self.measurements = [
+                    part for part in self.measurements if part.model.checkpoint != checkpoint
+                ]
                 continue
             if vocabulary != self.tokenizer.get_vocab():
                 raise InputError(f"{checkpoint!r} must use the vocabulary of uncased BERT.")
         for checkpoint in {
-            r.model.checkpoint for r in self.runs if r.model.sparsity == PRETRAINED_SPARSE
+            r.model.checkpoint for r in self.measurements if r.model.sparsity == PRETRAINED_SPARSE
         }:
             if (zeros := zero_share(checkpoint)) < 0.5:
                 raise InputError(
@@ -133,11 +135,12 @@ class Study:
 
     def _samples(self, task: str) -> list[Sample]:
         """The first test texts that can be perturbed."""
-        wanted = max(run.texts for run in self.runs if run.model.task == task)
+        wanted = max(part.texts for part in self.measurements if part.model.task == task)
         samples: list[Sample] = []
         for row, text in enumerate(self.test_split(task)[0]):
             if stored := self.store.keep(("text", task, row), partial(self._sample, text)):
-                samples.append(Sample(**stored))
+                variants = [replace(text, ids=ids) for ids in stored["variants"]]
+                samples.append(Sample(variants, stored["similarity"], stored["perplexity"]))
             if len(samples) == wanted:
                 break
         if not samples:
@@ -156,11 +159,11 @@ class Study:
         perturbed = self.perturber.perturb(text, self.preset.perturbations, stream(text.ids))
         if not perturbed:
             return {}
-        variants = [text.ids, *map(list, perturbed)]
-        perplexity = self.language_model.perplexity(text.text)
-        return asdict(
-            Sample(text.text, text.words, variants, fmean(perturbed.values()), perplexity)
-        )
+        return {
+            "variants": [text.ids, *perturbed],
+            "similarity": fmean(perturbed.values()),
+            "perplexity": self.language_model.perplexity(text.text),
+        }
 
 
 class TrainedModel:
@@ -187,7 +190,7 @@ class TrainedModel:
             classifier.load_state_dict(torch.load(self.weights, map_location=study.device))
         else:
             texts, labels = study.split(model.task, "train", model.rows)
-            train(classifier, model, [text.ids for text in texts], labels)
+            train(classifier, model, texts, labels)
             unfinished = self.weights.with_suffix(".part")
             torch.save(classifier.state_dict(), unfinished)
             unfinished.replace(self.weights)
@@ -197,18 +200,18 @@ class TrainedModel:
         measured = self.study.store.keep(("model", *self.key), self._measure)
         return {**self.labels, **measured}
 
-    def explain(self, run: Run, samples: list[Sample]) -> list[dict[str, Any]]:
+    def explain(self, part: Measurement, samples: list[Sample]) -> list[dict[str, Any]]:
         rows = []
-        for setting, (text, sample) in product(run.settings, enumerate(samples[: run.texts])):
+        for setting, (text, sample) in product(part.settings, enumerate(samples[: part.texts])):
             key = ("explanation", *self.key, *setting, text)
             scored = self.study.store.keep(key, partial(self._score, setting, sample, key))
             place = {"explainer": setting[0], "setting": setting[1], "text": text}
-            rows.append({"experiment": run.experiment, **self.labels, **place, **scored})
+            rows.append({"experiment": part.experiment, **self.labels, **place, **scored})
         return rows
 
     def _measure(self) -> dict[str, Any]:
         texts, labels = self.study.test_split(self.model.task)
-        predicted = predict(self.classifier, [text.ids for text in texts])
+        predicted = predict(self.classifier, texts)
         right = sum(a == b for a, b in zip(predicted, labels, strict=True))
         majority = max(Counter(labels).values()) / len(labels)
         return {
@@ -223,8 +226,8 @@ class TrainedModel:
         target, *others = predict(self.classifier, sample.variants)
         # Each variant gets its own random stream, as it would from a user who explained it alone.
         reference, *perturbed = (
-            attribute(Logit(self.classifier, ids, sample.words, target), setting, stream(key, ids))
-            for ids in sample.variants
+            attribute(Logit(self.classifier, text, target), setting, stream(key, text.ids))
+            for text in sample.variants
         )
         return {
             "stability": stability_score(reference, perturbed),
