@@ -26,8 +26,12 @@ def _sides(offsets):
 
 
 def _funnels(space):
-    down, still, up = space.radii.tables.transpose(1, 2, 0)
-    floors, extra_down, extra_up = space.radii.floors + still.sum(axis=0), down - still, up - still
+    down, still, up = space.boundary.radii.tables.transpose(1, 2, 0)
+    floors, extra_down, extra_up = (
+        space.boundary.radii.floors + still.sum(axis=0),
+        down - still,
+        up - still,
+    )
 
     def flips(offsets):
         lowered, raised = _sides(offsets)
@@ -37,13 +41,13 @@ def _funnels(space):
 
 
 def _chain(space):
-    slope = 0.7 * space.dim**0.5 / (space.mean_cost - space.least_cost)
-    floor = 0.3 * space.dim**0.5 - slope * space.least_cost
-    tables, starts = slope * space.tables.ravel(), 9 * np.arange(space.dim - 1) + 4
+    slope = 0.7 * space.dim**0.5 / (space.boundary.mean_cost - space.boundary.least_cost)
+    floor = 0.3 * space.dim**0.5 - slope * space.boundary.least_cost
+    tables, starts = slope * space.boundary.tables.ravel(), 9 * np.arange(space.dim - 1) + 4
 
     def flips(offsets):
         lowered, raised = _sides(offsets)
-        signs = (raised.view(np.int8) - lowered.view(np.int8))[:, space.chain]
+        signs = (raised.view(np.int8) - lowered.view(np.int8))[:, space.boundary.chain]
         costs = tables.take(starts + (3 * signs[:, :-1] + signs[:, 1:]))
         return _lengths(offsets) >= floor + costs.sum(axis=1)
 
@@ -51,9 +55,9 @@ def _chain(space):
 
 
 def _plane(space):
-    return lambda offsets: offsets @ space.axis >= space.threshold
+    return lambda offsets: offsets @ space.boundary.axis >= space.boundary.threshold
 
 
 def _sphere(space):
-    shift = space.eccentricity * space.axis
-    return lambda offsets: _lengths(np.add(offsets, shift, out=offsets)) >= space.radius
+    shift = space.boundary.eccentricity * space.boundary.axis
+    return lambda offsets: _lengths(np.add(offsets, shift, out=offsets)) >= space.boundary.radius

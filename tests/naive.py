@@ -33,9 +33,16 @@ def steps_between(left, right):
 def cost(family, space, cluster):
     """A cluster space's cost before it is shifted and scaled, from the drawn parameters."""
     if family == "coupled":
-        signs = [cluster[feature] for feature in space.chain]
-        return sum(space.tables[j, signs[j] + 1, signs[j + 1] + 1] for j in range(space.dim - 1))
-    funnels = zip(space.costs.centres, space.costs.weights, space.costs.floors, strict=True)
+        signs = [cluster[feature] for feature in space.boundary.chain]
+        return sum(
+            space.boundary.tables[j, signs[j] + 1, signs[j + 1] + 1] for j in range(space.dim - 1)
+        )
+    funnels = zip(
+        space.boundary.costs.centres,
+        space.boundary.costs.weights,
+        space.boundary.costs.floors,
+        strict=True,
+    )
     return min(
         floor
         + sum(w * abs(c - int(best)) for w, c, best in zip(weights, cluster, centre, strict=True))
@@ -47,13 +54,16 @@ def margin(family, space, row):
     """How far a row lies past the boundary."""
     offset = [(x - s) / unit for x, s, unit in zip(row, space.source, space.scale, strict=True)]
     if family == "plane":
-        return dot(space.axis, offset) - space.threshold
+        return dot(space.boundary.axis, offset) - space.boundary.threshold
     if family == "sphere":
-        radius = math.sqrt(space.dim + space.eccentricity**2 - 2 / 3)
-        moved = [u + space.eccentricity * a for u, a in zip(offset, space.axis, strict=True)]
+        radius = math.sqrt(space.dim + space.boundary.eccentricity**2 - 2 / 3)
+        moved = [
+            u + space.boundary.eccentricity * a
+            for u, a in zip(offset, space.boundary.axis, strict=True)
+        ]
         return norm(moved) - radius
-    excess = cost(family, space, cluster_of(offset)) - space.least_cost
-    mean_excess = space.mean_cost - space.least_cost
+    excess = cost(family, space, cluster_of(offset)) - space.boundary.least_cost
+    mean_excess = space.boundary.mean_cost - space.boundary.least_cost
     return norm(offset) - math.sqrt(space.dim) * (0.3 + 0.7 * excess / mean_excess)
 
 

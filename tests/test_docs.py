@@ -55,4 +55,4 @@ def test_the_worked_example_is_what_the_page_says():
     answer = xb.get_method("lime")(space.problem(budget=200))
     for title, ranking in (("truth", space.truth()), ("answer", answer)):
         assert f"| {title} | `{'` | `'.join(ranking.strings)}` |" in read(ROOT / "docs/task.md")
-    assert xb.score(space, answer) == (5 / 16, 1, 0)
+    assert xb.score(space, answer) == (5 / 16, 1, 0, 0)

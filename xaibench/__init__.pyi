@@ -11,8 +11,8 @@ from .results.results import Results as Results
 from .results.results import load_results as load_results
 from .runner.run import run as run
 from .scoring.loss import ranking_loss as ranking_loss
-from .scoring.score import Score as Score
 from .scoring.score import score as score
+from .scoring.scores import Score as Score
 from .scoring.stability import stability_chance as stability_chance
 from .scoring.stability import stability_score as stability_score
 from .spaces.registry import make_space as make_space

@@ -11,7 +11,7 @@ from xaibench.board.folder import read_entry, source_version
 from xaibench.board.marks import record_pass
 from xaibench.board.rescore import Rescorer
 from xaibench.board.verify import verify
-from xaibench.spaces.registry import FAMILIES, STANDARD_FAMILIES
+from xaibench.core.space import Space
 
 
 def mark(folder):
@@ -214,13 +214,13 @@ def test_100_entries_build_each_truth_once(board, mine, monkeypatch):
 
     def counting(nearest):
         def counted(space, k):
-            searches[type(space), space.dim, space.instance, k] += 1
+            if k not in space._rankings:
+                searches[type(space.boundary), space.dim, space.boundary.instance, k] += 1
             return nearest(space, k)
 
         return counted
 
-    for family, nearest in [(FAMILIES[name], FAMILIES[name].nearest) for name in STANDARD_FAMILIES]:
-        monkeypatch.setattr(family, "nearest", counting(nearest))
+    monkeypatch.setattr(Space, "_ranked", counting(Space._ranked))
     assert [each.status for each in verify(board)] == ["self-reported"] * 100
     assert set(searches.values()) == {1}
     assert len({search[:3] for search in searches}) == 84

@@ -7,7 +7,7 @@ import xaibench as xb
 def plane(instance):
     """A linear space, with the slopes of P(class 1) per unit of x."""
     space = xb.make_space("plane", 8, instance)
-    return space, space.axis / space.scale * (1 - 2 * space.label)
+    return space, space.boundary.axis / space.scale * (1 - 2 * space.label)
 
 
 BOTH_LABELS = range(1000, 1006)
@@ -58,7 +58,7 @@ def test_exact_inputs_convert_to_the_truth_of_a_plane(instance):
     assert xb.Ranking.from_attributions(problem, attributions[0], baselines[0]) == truth
     assert xb.Ranking.from_points(problem, [*points[::-1], *points, space.source]) == truth
     assert problem.remaining == problem.budget
-    assert xb.Ranking.from_importances(problem, np.abs(space.axis)) == truth
+    assert xb.Ranking.from_importances(problem, np.abs(space.boundary.axis)) == truth
     assert problem.remaining == 0
 
 

@@ -20,7 +20,7 @@ def test_a_users_space_gets_its_truth_from_the_first_flip_of_each_ray():
     assert truth.distances == pytest.approx([1, 2**0.5, 2**0.5], rel=1e-12)
     assert space.predict([[17, 0], [5, 0]]).tolist() == [0, 1]
     assert space.predict_proba([17, 0]).tolist() == [[1, 0]]
-    assert xb.score(space, ["+0", "+-", "++"]) == (0, 1, 0)
+    assert xb.score(space, ["+0", "+-", "++"]) == (0, 1, 0, 0)
 
 
 def test_a_users_space_that_cannot_be_scored_says_why():

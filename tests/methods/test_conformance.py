@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import xaibench as xb
+from xaibench.core.model import Model
 from xaibench.core.ranking import check_answer
 from xaibench.methods.registry import METHODS
 from xaibench.spaces.registry import STANDARD_FAMILIES
@@ -28,17 +29,19 @@ class Nowhere(xb.Space):
         return np.zeros(len(offsets), dtype=bool)
 
 
-class Recast(xb.Space):
+def recast(space, swap=False, unit=1.0, origin=0.0):
     """The same model, with its labels swapped or its features in other units and origins."""
+    source, scale = (space.source + origin * space.scale) * unit, space.scale * unit
 
-    def __init__(self, space, swap=False, unit=1.0, origin=0.0):
-        self.space, self.soft = space, space.soft
-        source = (space.source + origin * space.scale) * unit
-        super().__init__(source, space.scale * unit, label=space.label ^ swap)
+    def original(rows):
+        return space.source + space.scale * ((rows - source) / scale)
 
-    def margins(self, rows):
-        offsets = (rows - self.source) / self.scale
-        return self.space.margins(self.space.source + self.space.scale * offsets)
+    model = Model(
+        lambda rows: space.predict(original(rows)) ^ swap,
+        lambda rows: space.predict_proba(original(rows))[:, :: -1 if swap else 1],
+    )
+    parts = {"black_box": model.limited_to(space.access), "answer_key": space.answer_key}
+    return xb.Space(source, scale, label=space.label ^ swap, **parts)
 
 
 def answer_of(method, space, budget, seed=0):
@@ -92,7 +95,7 @@ def test_labels_units_and_origins_do_not_change_the_mean_score(method, soft):
 
     def losses(**change):
         return [
-            xb.score(space, answer_of(method, Recast(space, **change), 240)).loss
+            xb.score(space, answer_of(method, recast(space, **change), 240)).loss
             for space in spaces
         ]
 

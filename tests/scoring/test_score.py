@@ -44,12 +44,12 @@ def test_a_right_answer_is_perfect_in_any_order_of_its_ties(family, dim, instanc
     space = xb.make_space(family, dim, instance)
     clusters = np.array(random.sample(naive.all_clusters(dim), 3**dim - 1))
     nearest_first = np.argsort(space.flip_distance(clusters).round(11), kind="stable")
-    assert xb.score(space, clusters[nearest_first[:8]]) == (0, 1, 0)
+    assert xb.score(space, clusters[nearest_first[:8]]) == (0, 1, 0, 0)
 
 
 def test_ties_too_many_to_list_still_count():
     space = Table(dict.fromkeys(naive.all_clusters(7), 1.0))
-    assert xb.score(space, naive.all_clusters(7)[-8:]) == (0, 1, 0)
+    assert xb.score(space, naive.all_clusters(7)[-8:]) == (0, 1, 0, 0)
 
 
 def test_a_case_worked_on_paper():
@@ -57,10 +57,10 @@ def test_a_case_worked_on_paper():
     space = Table(far | {(1, 0): 1, (1, 1): 2, (0, 1): 4})
     # The answer is cut to 3. Penalties: 1 for the second place, 1 for the first, and 3 for '0+'.
     result = xb.score(space, ["++", "+0", "--", "0+"])
-    assert result == pytest.approx(((1 + 1 + 3) / 6, 2 / 3, 1 / 3))
+    assert result == pytest.approx(((1 + 1 + 3) / 6, 2 / 3, 1 / 3, 1 / 2))
     # '++' is compared with the nearest at 1, and '0+' with the second at 2.
     assert xb.score(space, ["0+", "++"]).regret == pytest.approx((1 / 2 + 1 / 2 + 1) / 3)
-    assert xb.score(space, []) == pytest.approx((4 / 6, 0, 1))
+    assert xb.score(space, []) == pytest.approx((4 / 6, 0, 1, 1))
 
 
 def test_an_answer_of_the_wrong_width_is_refused():

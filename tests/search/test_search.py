@@ -67,7 +67,9 @@ def test_the_pairs_found_are_those_of_the_hidden_chain(dim):
     ledger.probe(base, 1.0, 1.0)
     ledger.measure(base, share=1e-3)
     chain = np.zeros((dim, dim), dtype=bool)
-    chain[space.chain[:-1], space.chain[1:]] = chain[space.chain[1:], space.chain[:-1]] = True
+    chain[space.boundary.chain[:-1], space.boundary.chain[1:]] = chain[
+        space.boundary.chain[1:], space.boundary.chain[:-1]
+    ] = True
     pairs = interacting_pairs(Steps(ledger, base[0], bits=8))
     assert not (pairs & ~chain).any()
     # The groups are random, so a pair may never be tested apart from the others.

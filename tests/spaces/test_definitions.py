@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import xaibench as xb
+from xaibench.spaces.registry import build_space
 from xaibench.spaces.suites import SUITES
 
 # A change to a suite's spaces or scores needs a new revision, and a new line here. Never edit one.
@@ -21,14 +22,15 @@ def fingerprint(suite):
     for family in suite.families:
         for dim in suite.dims:
             for instance in suite.instances:
-                space = xb.make_space(family, dim, instance, soft=suite.soft)
+                space = build_space(family, dim, instance, suite.access)
                 truth, rows = space.truth(), space.background[:20]
                 near_miss = np.roll(truth.clusters, 1, axis=0)[:5]
                 numbers = [
                     *(np.abs(part).sum() for part in (space.source, space.scale, rows)),
                     *space.predict_proba(rows)[:, 1],
                     *truth.distances,
-                    *xb.score(space, near_miss),
+                    # First regret is left out, as it came later than the first fingerprints.
+                    *xb.score(space, near_miss)[:3],
                 ]
                 # Six digits, so that last-digit differences between machines do not show.
                 text = [space.label, truth.strings, [f"{number:.5e}" for number in numbers]]

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from xaibench.core.arrays import Booleans, Floats, Integers
-from xaibench.core.problem import DEFAULT_K
+from xaibench.core.limits import DEFAULT_K
 
 Stratum: TypeAlias = tuple[str, int]
 # For each family and dimension, a row of loss, precision and regret for each instance.

@@ -29,7 +29,7 @@ from xaibench.results.records import Row
 from xaibench.runner.local import available_cores, run_locally
 from xaibench.runner.plan import Cell, make_plan
 from xaibench.runner.plugins import load_methods
-from xaibench.scoring.score import Score
+from xaibench.scoring.scores import Score
 from xaibench.spaces.suites import SUITES
 
 # The most that the fresh instances may wrongly fail an honest entry, over all its runs.
@@ -111,7 +111,7 @@ def _check_fresh(spec: str, run: Run, checked: Checked, count: int, jobs: int) -
     fresh = _by_stratum(
         (space_of(row), (row["loss"], row["precision"], row["regret"])) for row in rows
     )
-    recorded = checked.cells[run.track][list(Score._fields)].tolist()
+    recorded = checked.cells[run.track][list(Score._fields[:3])].tolist()
     public = _by_stratum(zip(spaces_of(suite), recorded, strict=True))
     evidence = public_advantage(public, fresh)
     if evidence.p < FALSE_ALARMS / len(checked.current):

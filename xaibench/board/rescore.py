@@ -19,14 +19,16 @@ from xaibench.board.documents import Rejected
 from xaibench.board.entry import TIMEOUT, Entry, Run, Scores
 from xaibench.board.folder import ENTRY_FILE, Stored, answers_path, check_distinct, read_entry
 from xaibench.core.errors import InputError
-from xaibench.core.problem import DEFAULT_K
+from xaibench.core.limits import DEFAULT_K
 from xaibench.core.space import Space
 from xaibench.methods.registry import METHODS
-from xaibench.scoring.score import FAILED, Score, score
+from xaibench.scoring.score import score
+from xaibench.scoring.scores import FAILED, Score
 from xaibench.spaces.registry import make_space
 from xaibench.spaces.suites import SUITES
 
 _DIGITS = 6
+_STATED = "loss", "precision", "regret"
 _CELL = np.dtype([(name, float) for name in (*Score._fields, "failed", "queries", "seconds")])
 
 # A record for each space of a suite, in the order of ``spaces_of``.
@@ -58,7 +60,7 @@ class Rescorer:
         self._spaces: dict[tuple[SpaceKey, bool], Space] = {}
 
     def space(self, suite: str, key: SpaceKey) -> Space:
-        soft = SUITES[suite].soft
+        soft = SUITES[suite].access != "labels"
         if (key, soft) not in self._spaces:
             self._spaces[key, soft] = make_space(*key, soft=soft)
         return self._spaces[key, soft]
@@ -117,7 +119,7 @@ class Rescorer:
 
 def overall(cells: Cells) -> Scores:
     """Every dimension has as many cells, so the plain mean is the mean of theirs."""
-    means = {name: round(float(cells[name].mean()), _DIGITS) for name in Score._fields}
+    means = {name: round(float(cells[name].mean()), _DIGITS) for name in _STATED}
     return Scores(**means, failures=int(cells["failed"].sum()))
 
 

@@ -14,7 +14,7 @@ from xaibench.core.arrays import Floats
 from xaibench.results.summary import HIGHEST_ORDER
 from xaibench.scoring.bootstrap import ROUNDING, estimate_columns
 from xaibench.scoring.intervals import SPACE
-from xaibench.scoring.score import Score
+from xaibench.scoring.scores import Score
 from xaibench.spaces.suites import SUITES
 
 ALL = "all"
@@ -36,7 +36,7 @@ def _track(suite: str, budget: int, entries: list[Checked], rescorer: Rescorer) 
     orders = [ORDERS[min(int(np.count_nonzero(cluster)), len(ORDERS)) - 1] for cluster in nearest]
     spaces = pd.DataFrame(keys, columns=SPACE).assign(order=orders).sort_values(SPACE)
     cells = np.stack([checked.cells[suite, budget] for checked in entries], axis=1)
-    scores = np.hstack([cells[name] for name in Score._fields])
+    scores = np.hstack([cells[name] for name in Score._fields[:3]])
     ranked = np.flatnonzero([not checked.entry.baseline for checked in entries])
 
     views = {}
@@ -59,7 +59,7 @@ def _track(suite: str, budget: int, entries: list[Checked], rescorer: Rescorer) 
             "queries": (cells["queries"][rows] / dims[:, None]).mean(axis=0).round(1).tolist(),
             "seconds": [float(f"{mean:.2g}") for mean in cells["seconds"][rows].mean(axis=0)],
         }
-        for place, name in enumerate(Score._fields):
+        for place, name in enumerate(Score._fields[:3]):
             own = slice(place * len(entries), (place + 1) * len(entries))
             costs = cells[name][rows] * (-1 if name == "precision" else 1)
             most = None if name == "loss" else 1

@@ -1,5 +1,3 @@
-import inspect
-
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -16,10 +14,7 @@ def command() -> None:
             name: method.summary + (f" (needs the {method.extra} extra)" if method.extra else "")
             for name, method in METHODS.items()
         },
-        "Families": {
-            name: (inspect.getdoc(family) or "").partition("\n")[0].rstrip(".")
-            for name, family in FAMILIES.items()
-        },
+        "Families": {name: family.summary for name, family in FAMILIES.items()},
         "Suites": {
             name: f"{suite.summary}. {len(suite.families)} families, d = {suite.dims[0]} to "
             f"{suite.dims[-1]}, {len(suite.instances)} instances, {suite.budget_per_dim}·d "

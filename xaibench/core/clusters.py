@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xaibench.core.arrays import Clusters, Floats, as_floats
-from xaibench.core.errors import InputError, InvalidAnswer
+from xaibench.core.errors import InputError, InvalidAnswer, check_integer
+from xaibench.core.limits import MAX_DIM
 
 ClustersLike: TypeAlias = ArrayLike | Sequence[str]
 
@@ -18,10 +19,16 @@ _SIGNS = np.full(256, 2, dtype=np.int8)
 _SIGNS[_SYMBOLS] = (-1, 0, 1)
 
 
-def cluster_of(offsets: ArrayLike) -> Clusters:
+def cluster_of(offsets: ArrayLike, max_order: int | None = None) -> Clusters:
     """The cluster of each row of offsets: the sign of uᵢ where |uᵢ| ≥ max|u| / 2, and 0 elsewhere.
 
-    A vector gives a vector. The zero offset, which is the source itself, gives zeros.
+    Args:
+        offsets: One offset (x − source) / scale, or a row for each. Zeros give zeros.
+        max_order: Keep only this many of each row's largest offsets.
+
+    Example:
+        >>> xb.cluster_of([0.9, -0.2, -0.6]).tolist()
+        [1, 0, -1]
     """
     values = as_floats(offsets, "Offsets")
     if values.ndim not in (1, 2) or values.shape[-1] == 0:
@@ -30,6 +37,12 @@ def cluster_of(offsets: ArrayLike) -> Clusters:
     if not np.isfinite(half).all():
         raise InputError("Offsets hold NaN or infinity: pass finite numbers.")
     signs: Clusters = (values >= half).view(np.int8) - (values <= -half).view(np.int8)
+    if (
+        max_order is not None
+        and check_integer("max_order", max_order, 1, MAX_DIM) < signs.shape[-1]
+    ):
+        smaller = np.argsort(-np.abs(values), axis=-1, kind="stable")[..., max_order:]
+        np.put_along_axis(signs, smaller, 0, axis=-1)
     return signs
 
 

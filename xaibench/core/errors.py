@@ -6,15 +6,34 @@ from collections.abc import Collection
 
 
 class InputError(ValueError):
-    """A wrong call. The message names the cause, and the command line exits with status 2."""
+    """A wrong call. The message names the cause, and the command line exits with status 2.
+
+    Example:
+        >>> xb.make_space("funnel", dim=1)
+        Traceback (most recent call last):
+        xaibench.core.errors.InputError: The dimension must be a whole number from 2 to 4,096...
+    """
 
 
 class InvalidAnswer(InputError):
     """What a method answered, or passed to a conversion, cannot be a ranking."""
 
 
+class WrongKey(InputError):
+    """An answer shows a flip that the space's key missed. It is no fault of the method's."""
+
+
 class BudgetExhausted(RuntimeError):
-    """A batch of rows would pass the budget. None of it was spent."""
+    """A batch of rows would pass the budget. None of it was spent.
+
+    Example:
+        >>> problem = xb.make_space("plane", dim=4).problem(budget=10)
+        >>> try:
+        ...     problem.predict(problem.background)
+        ... except xb.BudgetExhausted:
+        ...     print(problem.remaining)
+        10
+    """
 
 
 def check_choice(what: str, value: object, choices: Collection[object]) -> None:

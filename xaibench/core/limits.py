@@ -2,6 +2,10 @@
 
 from xaibench.core.errors import InputError, check_integer
 
+# How many clusters an answer has, and how many rows a background.
+DEFAULT_K = 8
+BACKGROUND_ROWS = 1000
+
 MIN_DIM = 2
 MAX_DIM = 4096
 MAX_K = 10_000

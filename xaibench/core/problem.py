@@ -3,23 +3,25 @@
 import hashlib
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xaibench.core.arrays import Clusters, Floats, Integers, as_floats, as_rows, read_only
+from xaibench.core.arrays import Floats, Integers, as_floats, as_rows, read_only
 from xaibench.core.clusters import ClustersLike, as_clusters, directions
-from xaibench.core.errors import BudgetExhausted, InputError
-from xaibench.core.limits import check_budget, check_k, check_seed
-
-DEFAULT_K = 8
+from xaibench.core.errors import InputError
+from xaibench.core.limits import DEFAULT_K, check_budget, check_k, check_seed
+from xaibench.core.meter import Meter
+from xaibench.core.model import Model
+from xaibench.core.nearest_flips import NearestFlips
 
 
 class Problem:
     """A metered black box: which clusters flip the label of ``source`` soonest?
 
-    Get one from ``Space.problem``. Every row given to ``predict`` or ``predict_proba`` costs one
-    unit of the budget.
+    Get one from ``Space.problem``. Every row sent to the model costs one query. Copies and threads
+    share one budget, and a query from another process is refused.
 
     Attributes:
         dim: The number of features.
@@ -28,17 +30,21 @@ class Problem:
         label: The model's label for the source, 0 or 1.
         scale: Each feature's unit: a point's offset is (x − source) / scale.
         max_distance: Flips farther away than this do not count.
-        max_order: The most features that a cluster may move. In the benchmark it is ``dim``.
-        max_calls: How many batches a real model should be sent. In the benchmark it is infinite.
-        calls: How many batches have been sent.
+        max_order: The most features that a cluster in the answer may move.
+        access: What the model gives: ``"labels"``, ``"probabilities"`` or ``"gradients"``.
         rng: The method's own random generator.
+
+    Example:
+        >>> problem = xb.make_space("plane", dim=4).problem(budget=10)
+        >>> labels = problem.predict(problem.background[:3])
+        >>> problem.remaining
+        7
     """
 
     def __init__(
         self,
+        model: Model,
         *,
-        predict: Callable[[Floats], Integers],
-        predict_proba: Callable[[Floats], Floats],
         background: Callable[[], Floats],
         source: Floats,
         scale: Floats,
@@ -48,8 +54,6 @@ class Problem:
         seed: int,
         k: int = DEFAULT_K,
         max_order: int | None = None,
-        max_calls: float = np.inf,
-        bounds: Floats | None = None,
     ) -> None:
         self.dim = len(source)
         self.k = check_k(k)
@@ -58,14 +62,12 @@ class Problem:
         self.label = label
         self.max_distance = max_distance
         self.max_order = min(max_order or self.dim, self.dim)
-        self.max_calls = max_calls
-        self.calls = 0
+        self.access = model.access
         self.rng = _generator(check_seed(seed), source)
-        self._predict = predict
-        self._predict_proba = predict_proba
         self._background = background
-        self._budget = self._remaining = check_budget(budget, self.dim)
-        self._room = None if bounds is None else np.abs(bounds - source) / scale
+        self._budget = check_budget(budget, self.dim)
+        nearest_flips = NearestFlips(self.source, self.scale, label, self.k, self.max_order)
+        self._meter = Meter(model, self._budget, nearest_flips)
 
     @property
     def budget(self) -> int:
@@ -75,7 +77,12 @@ class Problem:
     @property
     def remaining(self) -> int:
         """How many of them are left."""
-        return self._remaining
+        return self._meter.remaining
+
+    @property
+    def calls(self) -> int:
+        """How many batches have been sent."""
+        return self._meter.calls
 
     @cached_property
     def background(self) -> Floats:
@@ -83,21 +90,67 @@ class Problem:
         return self._background().copy()
 
     def predict(self, X: ArrayLike) -> Integers:
-        """The label, 0 or 1, of each row."""
-        rows = self._affordable(X)
-        labels = self._predict(rows)
-        self._remaining -= len(rows)
-        return labels
+        """The label, 0 or 1, of each row of ``X``, which is n × d or one row.
+
+        Example:
+            >>> problem = xb.make_space("plane", dim=4).problem(budget=10)
+            >>> problem.predict(problem.source) == problem.label
+            array([ True])
+        """
+        return self._meter.labels(as_rows(X, self.dim))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """The probabilities of class 0 and class 1, as two columns. A hard model gives 0 or 1."""
-        rows = self._affordable(X)
-        probabilities = self._predict_proba(rows)
-        self._remaining -= len(rows)
-        return probabilities
+        """The probabilities of class 0 and class 1 for each row of ``X``, as two columns.
+
+        They are 0 and 1 if the model gives only labels.
+
+        Example:
+            >>> problem = xb.make_space("plane", dim=4, soft=True).problem(budget=10)
+            >>> problem.predict_proba(problem.background[:3]).shape
+            (3, 2)
+        """
+        return self._meter.probabilities(as_rows(X, self.dim))
+
+    def gradient(self, X: ArrayLike) -> Floats:
+        """The slopes of P(class 1) per unit of x at each row of ``X``. A row costs one query.
+
+        Example:
+            >>> space = xb.make_space("plane", dim=4, gradients=True)
+            >>> problem = space.problem(budget=1)
+            >>> xb.Ranking.from_slopes(problem, problem.gradient(problem.source)) == space.truth()
+            True
+        """
+        return self.proba_and_gradient(X)[1]
+
+    def proba_and_gradient(self, X: ArrayLike) -> tuple[Floats, Floats]:
+        """Both ``predict_proba(X)`` and ``gradient(X)``, for one query a row.
+
+        Example:
+            >>> problem = xb.make_space("plane", dim=4, gradients=True).problem(budget=1)
+            >>> [part.shape for part in problem.proba_and_gradient(problem.source)]
+            [(1, 2), (1, 4)]
+        """
+        return self._meter.gradients(as_rows(X, self.dim))
+
+    def flips_seen(self) -> Floats:
+        """The nearest flipped row of each of the k nearest clusters, among all rows sent so far.
+
+        Example:
+            >>> problem = xb.make_space("plane", dim=4).problem(budget=1000)
+            >>> labels = problem.predict(problem.background)
+            >>> problem.flips_seen().shape
+            (8, 4)
+        """
+        return self._meter.flips_seen()
 
     def points(self, clusters: ClustersLike, distances: ArrayLike) -> Floats:
-        """The rows that lie at those distances along the clusters' rays. This costs no budget."""
+        """The rows that lie at ``distances`` along the rays of ``clusters``, for no query.
+
+        Example:
+            >>> problem = xb.make_space("published", dim=2).problem(budget=0)
+            >>> problem.points(["+0", "0-"], [1, 2]).tolist()
+            [[1.0, 0.0], [0.0, -2.0]]
+        """
         unit = directions(as_clusters(clusters, self.dim))
         lengths = as_floats(distances, "Distances").reshape(-1, 1)
         if 1 not in (len(lengths), len(unit)) and len(lengths) != len(unit):
@@ -106,27 +159,12 @@ class Problem:
             )
         return self.source + self.scale * (unit * lengths)
 
-    def reach(self, clusters: Clusters) -> Floats:
-        """Where each ray ends: at ``max_distance``, or sooner if a real model's bounds cut it."""
-        if self._room is None:
-            return np.full(len(clusters), self.max_distance)
-        room = np.where(clusters < 0, self._room[0], np.where(clusters > 0, self._room[1], np.inf))
-        lengths = np.sqrt(np.count_nonzero(clusters, axis=1).clip(min=1))
-        reach: Floats = np.minimum(room.min(axis=1) * lengths, self.max_distance)
-        return reach
-
-    def _affordable(self, X: ArrayLike) -> Floats:
-        rows = as_rows(X, self.dim)
-        if len(rows) > self._remaining:
-            raise BudgetExhausted(
-                f"A query of {len(rows):,} rows passes the budget: {self._remaining:,} of "
-                f"{self._budget:,} are left. Size each batch by problem.remaining."
-            )
-        self.calls += 1
-        return rows
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy takes the background's rows, since the function that makes them leads to the space.
+        return vars(self) | {"_background": self.background.copy}
 
     def __repr__(self) -> str:
-        return f"Problem(dim={self.dim}, label={self.label}, remaining={self._remaining})"
+        return f"Problem(dim={self.dim}, label={self.label}, remaining={self.remaining})"
 
 
 def _generator(seed: int, source: Floats) -> np.random.Generator:

@@ -18,6 +18,7 @@ from xaibench.core.clusters import (
 )
 from xaibench.core.errors import InvalidAnswer
 from xaibench.core.interactions import Interactions, as_interactions, fit_polynomial
+from xaibench.core.kinds import Kind
 from xaibench.core.problem import Problem
 
 
@@ -27,7 +28,12 @@ class Ranking:
     Args:
         clusters: Rows of −1, 0 and +1, or strings such as ``"+0-0"``. It may be empty.
         distances: Each cluster's flip distance, if the method measured it. Scores ignore it.
+
+    Attributes:
+        kind: The kind of method that its conversion stands for.
     """
+
+    kind: Kind = "search"
 
     def __init__(self, clusters: ClustersLike, distances: ArrayLike | None = None) -> None:
         self.clusters: Clusters = read_only(as_clusters(clusters))
@@ -149,7 +155,7 @@ class Ranking:
         return cls(clusters[kept], distances[nearest_first][kept])
 
 
-def check_answer(answer: object, dim: int) -> Ranking:
+def check_answer(answer: object, dim: int, max_order: int | None = None) -> Ranking:
     """Return a method's answer if it is a ranking of that width, or say how to make it one."""
     if not isinstance(answer, Ranking):
         raise InvalidAnswer(
@@ -159,7 +165,13 @@ def check_answer(answer: object, dim: int) -> Ranking:
             "Ranking.from_points, or clusters with Ranking(clusters)."
         )
     # Built anew, so that a subclass or an edited attribute cannot skip the checks.
-    return Ranking(as_clusters(answer.clusters, dim), answer.distances)
+    checked = Ranking(as_clusters(answer.clusters, dim), answer.distances)
+    if (order := np.count_nonzero(checked.clusters, axis=1).max(initial=0)) > (max_order or dim):
+        raise InvalidAnswer(
+            f"A cluster of this answer moves {order} features, but problem.max_order is "
+            f"{max_order}. Keep to that, as every Ranking.from_… conversion does."
+        )
+    return checked
 
 
 def _finite_rows(problem: Problem, values: ArrayLike, what: str) -> Floats:

@@ -1,9 +1,10 @@
-"""A model with an answer key."""
+"""A model, the point to explain, and an answer key."""
 
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,36 +20,58 @@ from xaibench.core.arrays import (
     as_rows,
     read_only,
 )
-from xaibench.core.clusters import ClustersLike, all_clusters, as_clusters, directions
-from xaibench.core.compiled import kernel
+from xaibench.core.clusters import ClustersLike, as_clusters, first_occurrences
 from xaibench.core.errors import InputError, check_integer
-from xaibench.core.limits import check_dim, check_k
-from xaibench.core.problem import DEFAULT_K, Problem
+from xaibench.core.key import TIE, Key, every_cluster
+from xaibench.core.limits import BACKGROUND_ROWS, DEFAULT_K, MAX_DIM, check_dim, check_k
+from xaibench.core.measured import RayWalker
+from xaibench.core.model import Model
+from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BACKGROUND_ROWS = 1000
-MAX_ENUMERATED_DIM = 10
-_RAY_STEPS = 256
-_BISECTIONS = 48
+# A space may tie all 3^d clusters, so asking for ever more of those that tie has to end somewhere.
+_MOST_TIES_SOUGHT = 1024
+
+
+def default_max_distance(max_order: int) -> float:
+    """Far enough for each feature of the largest cluster to move four units."""
+    return 4 * math.sqrt(max_order)
 
 
 class Space:
     """A two-class model, the point to explain, and the true ranking of clusters around it.
 
-    To bring your own, subclass it and define ``flips``. The truth is then measured by walking the
-    ray of every cluster, which works up to d = 10. Past that, also define ``nearest``.
+    To bring your own, subclass it and define ``flips(self, offsets)``, which tells whether each
+    row of offsets changes the label. The key is then measured by walking every cluster's ray in
+    small steps. Two more methods are optional:
+
+    - ``ray_distances(self, clusters)`` gives each ray's first flip, which makes the key exact.
+    - ``nearest(self, k)`` gives clusters that include the k nearest. It is needed past 100,000
+      clusters, which is d = 10 with no ``max_order``.
 
     Args:
         source: The point to explain.
         scale: Each feature's unit, or one unit for all.
         label: The source's label, 0 or 1.
-        max_distance: Flips farther away than this do not count. The default is 4·√d.
-    """
+        max_distance: Flips farther away than this do not count. The default is 4·√max_order.
+        max_order: The most features that a cluster may move. The default is all of them.
+        black_box, answer_key, make_background: The parts of a built-in space, which needs no
+            subclass.
 
-    soft = False
+    Attributes:
+        access: What a method gets: ``"labels"``, ``"probabilities"`` or ``"gradients"``.
+        exact: Whether the key is exact, and not measured in steps.
+
+    Example:
+        >>> class Corner(xb.Space):
+        ...     def flips(self, offsets):
+        ...         return offsets.min(axis=1) > 1
+        >>> Corner(source=[0, 0]).truth()
+        Ranking(['++'])
+    """
 
     def __init__(
         self,
@@ -57,6 +80,10 @@ class Space:
         *,
         label: int = 0,
         max_distance: float | None = None,
+        max_order: int | None = None,
+        black_box: Model | None = None,
+        answer_key: Key | None = None,
+        make_background: Callable[[], Floats] | None = None,
     ) -> None:
         point, units = as_floats(source, "The source"), as_floats(scale, "The scale")
         if point.ndim != 1 or not np.isfinite(point).all():
@@ -67,102 +94,92 @@ class Space:
         self.source: Floats = read_only(point)
         self.scale: Floats = read_only(np.broadcast_to(units, point.shape))
         self.label = check_integer("The label", label, 0, 1)
-        self.max_distance = 4 * math.sqrt(self.dim) if max_distance is None else max_distance
+        order = self.dim if max_order is None else max_order
+        self.max_order = min(check_integer("max_order", order, 1, MAX_DIM), self.dim)
+        self.max_distance = (
+            default_max_distance(self.max_order) if max_distance is None else max_distance
+        )
         if not 0 < self.max_distance < math.inf:
             raise InputError(f"max_distance must be positive and finite, not {max_distance}.")
-        self._truths: dict[int, Ranking] = {}
-
-    def flips(self, offsets: Floats) -> Booleans:
-        """Whether each row of offsets changes the label. A subclass defines this."""
-        raise InputError(f"{type(self).__name__} must define flips(self, offsets).")
-
-    def margins(self, rows: Floats) -> Floats:
-        """How far each row lies past the boundary: at least 0 where it flips."""
-        if not np.isfinite(rows).all():
-            raise InputError(NOT_FINITE)
-        flipped = np.asarray(self.flips((rows - self.source) / self.scale))
-        if flipped.shape != (len(rows),):
-            raise InputError(f"flips must return one value for each row, not {flipped.shape}.")
-        return np.where(flipped, 1.0, -1.0)
-
-    def nearest(self, k: int) -> ClustersLike:
-        """Distinct clusters, in any order, that include the k of least flip distance."""
-        if self.dim > MAX_ENUMERATED_DIM:
-            raise InputError(
-                f"{type(self).__name__} must define nearest(self, k) at d = {self.dim}: trying "
-                f"every cluster is limited to d ≤ {MAX_ENUMERATED_DIM}."
-            )
-        return self._every_cluster_by_distance[:k]
-
-    @cached_property
-    def _every_cluster_by_distance(self) -> Clusters:
-        clusters = all_clusters(self.dim)
-        return clusters[np.argsort(self.flip_distance(clusters), kind="stable")]
-
-    def ray_distances(self, clusters: Clusters) -> Floats:
-        """The first flip along each ray. Define this to replace measurement with a formula."""
-        if self.predict(self.source)[0] != self.label:
-            raise InputError(f"{type(self).__name__} flips at its own source, which must not flip.")
-        rays = self.scale * directions(clusters)
-        step = self.max_distance / _RAY_STEPS
-        high = np.full(len(rays), np.inf)
-        for distance in step * np.arange(1, _RAY_STEPS + 1):
-            if len(waiting := np.flatnonzero(np.isinf(high))):
-                high[waiting[self.margins(self.source + distance * rays[waiting]) >= 0]] = distance
-        if len(found := np.flatnonzero(np.isfinite(high))):
-            for _ in range(_BISECTIONS):
-                step /= 2
-                rows = self.source + (high[found, None] - step) * rays[found]
-                high[found[self.margins(rows) >= 0]] -= step
-        return high
+        self.black_box = black_box or Model(self._labels_by_flips)
+        self.answer_key = answer_key or self._key_of_subclass()
+        self.access, self.exact = self.black_box.access, self.answer_key.exact
+        self._make_background = make_background
+        self._rankings: dict[int, tuple[Clusters, Floats]] = {}
 
     @cached_property
     def background(self) -> Floats:
-        """Unlabelled rows, Gaussian about the source at its scale."""
+        """Unlabelled rows of typical data: by default, Gaussian about the source at its scale."""
+        if self._make_background:
+            return read_only(self._make_background())
         offsets = np.random.RandomState(0).standard_normal((BACKGROUND_ROWS, self.dim))
         return read_only(self.source + self.scale * offsets)
 
     def predict(self, X: ArrayLike) -> Integers:
-        """The label, 0 or 1, of each row."""
-        return self._labels(as_rows(X, self.dim))
+        """The label, 0 or 1, of each row of ``X``, with no budget.
 
-    def _labels(self, rows: Floats) -> Integers:
-        return _labels_from_margins(self.margins(rows), self.label)
+        Example:
+            >>> space = xb.make_space("plane", dim=4)
+            >>> space.predict(space.source) == space.label
+            array([ True])
+        """
+        return self.black_box.labels(as_rows(X, self.dim))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """The probabilities of class 0 and class 1. They are 0 or 1 unless the space is soft."""
-        margins = self.margins(as_rows(X, self.dim))
-        return _probabilities_from_margins(margins, self.label, self.soft)
+        """The probabilities of class 0 and class 1 for each row of ``X``, with no budget.
+
+        Example:
+            >>> space = xb.make_space("plane", dim=4, soft=True)
+            >>> space.predict_proba(space.background).shape
+            (1000, 2)
+        """
+        return self.black_box.probabilities_or_labels(as_rows(X, self.dim))
 
     def flip_distance(self, clusters: ClustersLike | Ranking) -> Floats:
-        """The least distance at which each cluster's ray flips; infinite past ``max_distance``."""
+        """The least distance at which each of ``clusters`` flips; infinite past ``max_distance``.
+
+        Example:
+            >>> xb.make_space("plane", dim=2).flip_distance(["++", "--"]).round(2)
+            array([0.49,  inf])
+        """
         given = clusters.clusters if isinstance(clusters, Ranking) else clusters
         signs = as_clusters(given, self.dim)
         if not signs.any(axis=1).all():
             raise InputError("The zero cluster has no ray, so it has no flip distance.")
-        distances = self.ray_distances(signs)
+        distances = as_floats(self.answer_key.distances(signs), "Ray distances")
+        if distances.shape != (len(signs),) or not (distances > 0).all():
+            raise InputError("ray_distances must give each cluster a distance above 0, or inf.")
         return np.where(distances <= self.max_distance, distances, np.inf)
 
     def truth(self, k: int = DEFAULT_K) -> Ranking:
-        """The k clusters of least flip distance, nearest first; fewer if fewer flip."""
-        k = check_k(k)
-        if k not in self._truths:
-            clusters = as_clusters(self.nearest(k), self.dim)
-            distances = self.flip_distance(clusters)
-            kept = np.argsort(distances, kind="stable")[: min(k, np.isfinite(distances).sum())]
-            self._truths[k] = Ranking(clusters[kept], distances[kept])
-        return self._truths[k]
+        """The ``k`` clusters of least flip distance, nearest first; fewer if fewer flip.
+
+        Example:
+            >>> xb.make_space("basins", dim=2, instance=1).truth(3)
+            Ranking(['--', '-0', '0-'])
+        """
+        clusters, distances = self._ranked(check_k(k))
+        return Ranking(clusters[:k], distances[:k])
 
     def problem(self, budget: int, seed: int = 0) -> Problem:
-        """A fresh, metered view of this space for a method, allowing ``budget`` rows."""
+        """A fresh, metered view of this space for a method.
+
+        Args:
+            budget: How many rows the method may query.
+            seed: Seeds ``problem.rng``.
+
+        Example:
+            >>> xb.make_space("plane", dim=4).problem(budget=400).remaining
+            400
+        """
         return Problem(
-            predict=self._labels,
-            predict_proba=self.predict_proba,
+            self.black_box,
             background=lambda: self.background,
             source=self.source,
             scale=self.scale,
             label=self.label,
             max_distance=self.max_distance,
+            max_order=self.max_order,
             budget=budget,
             seed=seed,
         )
@@ -174,35 +191,59 @@ class Space:
         features: tuple[int, int] | None = None,
         ax: Axes | None = None,
     ) -> Axes:
-        """Draw the decision boundary in the plane of two features through the source.
+        """Draw the decision boundary in a plane through the source, and mark the truth on it.
 
-        The truth is marked, and a method's ``answer`` too if one is given. By default the features
-        are the two that the true clusters move most.
+        Args:
+            answer: A method's answer, to mark beside the truth.
+            features: Two features whose plane to draw. By default the plane is the one that shows
+                the nearest true cluster and the answer's first.
+            ax: The axes to draw on. By default a new figure is made.
+
+        Example:
+            >>> ax = xb.make_space("sphere", dim=2).plot()
         """
         from xaibench.core.section import plot_section
 
         return plot_section(self, answer, features, ax)
 
+    def _truth_with_ties(self) -> tuple[Clusters, Floats]:
+        """For scoring: the truth, followed by the clusters that tie with its last."""
+        count = DEFAULT_K if self.answer_key.lists_ties else 2 * DEFAULT_K
+        while True:
+            clusters, distances = self._ranked(count)
+            kept = distances <= distances[:DEFAULT_K].max(initial=0) * (1 + TIE)
+            if self.answer_key.lists_ties or kept.sum() < count or count >= _MOST_TIES_SOUGHT:
+                return clusters[kept], distances[kept]
+            count *= 4
 
-@kernel
-def _labels_from_margins(margins: Floats, label: int) -> Integers:
-    labels = np.empty(len(margins), dtype=np.int64)
-    finite = True
-    for row in range(len(margins)):
-        finite &= math.isfinite(margins[row])
-        labels[row] = label ^ int(margins[row] >= 0)
-    if not finite:
-        raise InputError(NOT_FINITE)
-    return labels
+    def _ranked(self, k: int) -> tuple[Clusters, Floats]:
+        """Those of the key's candidates for the k nearest that count and flip, nearest first."""
+        if k not in self._rankings:
+            clusters = as_clusters(self.answer_key.nearest(k), self.dim)
+            clusters = clusters[first_occurrences(clusters)]
+            clusters = clusters[np.count_nonzero(clusters, axis=1) <= self.max_order]
+            distances = self.flip_distance(clusters)
+            kept = np.argsort(distances, kind="stable")[: np.isfinite(distances).sum()]
+            self._rankings[k] = clusters[kept], distances[kept]
+        return self._rankings[k]
 
+    def _key_of_subclass(self) -> Key:
+        nearest = getattr(self, "nearest", None)
+        candidates = nearest or partial(every_cluster, self.dim, self.max_order)
+        if ray_distances := getattr(self, "ray_distances", None):
+            return Key(ray_distances, candidates, lists_ties=not nearest)
+        walker = RayWalker(self._checked_flips, candidates, self.dim, self.max_distance)
+        return Key(walker.distances, walker.nearest, exact=False, lists_ties=not nearest)
 
-@kernel
-def _probabilities_from_margins(margins: Floats, label: int, soft: bool) -> Floats:
-    probabilities = np.empty((len(margins), 2))
-    for row, margin in enumerate(margins):
-        if not math.isfinite(margin * margin):
+    def _labels_by_flips(self, rows: Floats) -> Integers:
+        if not np.isfinite(rows).all():
             raise InputError(NOT_FINITE)
-        flip = 0.5 + margin / (2 * math.sqrt(1 + margin * margin)) if soft else 1.0 * (margin >= 0)
-        probabilities[row, 1 - label] = flip
-        probabilities[row, label] = 1 - flip
-    return probabilities
+        return self._checked_flips((rows - self.source) / self.scale).astype(np.int64) ^ self.label
+
+    def _checked_flips(self, offsets: Floats) -> Booleans:
+        if not (flips := getattr(self, "flips", None)):
+            raise InputError(f"{type(self).__name__} must define flips(self, offsets).")
+        flipped = np.asarray(flips(offsets), dtype=bool)
+        if flipped.shape != (len(offsets),):
+            raise InputError(f"flips must return one value for each row, not {flipped.shape}.")
+        return flipped

@@ -9,7 +9,7 @@ from pandas.api.types import is_bool_dtype, is_float_dtype, is_integer_dtype
 
 from xaibench.core.arrays import Floats
 from xaibench.core.errors import InputError
-from xaibench.core.space import BACKGROUND_ROWS
+from xaibench.core.limits import BACKGROUND_ROWS
 
 Bounds: TypeAlias = Literal["data"] | Mapping[Any, tuple[float | None, float | None]] | None
 

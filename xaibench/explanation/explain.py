@@ -11,13 +11,15 @@ from xaibench.core.arrays import Floats
 from xaibench.core.clusters import first_occurrences
 from xaibench.core.errors import check_integer
 from xaibench.core.limits import MAX_DIM, MAX_VALUES, check_budget
+from xaibench.core.model import Model
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
 from xaibench.explanation.classifier import Classifier
 from xaibench.explanation.columns import Bounds, Columns
 from xaibench.explanation.first_flips import ROWS_PER_RAY, first_flips
 from xaibench.explanation.result import Explanation
-from xaibench.methods.dfest_plus import dfest_plus
+from xaibench.search.nearest import find_nearest
+from xaibench.search.options import Options
 
 MAX_EXPLAINED_K = 1000
 _ROWS_PER_FEATURE = 1000
@@ -64,29 +66,28 @@ def explain(
     classifier = Classifier(model, columns, target)
     problem = functools.partial(
         Problem,
-        predict=classifier.predict,
-        predict_proba=classifier.predict_proba,
+        Model(classifier.predict, classifier.predict_proba),
         background=columns.background,
         source=columns.source,
         scale=columns.scale,
         label=0,
         max_distance=4 * math.sqrt(dim),
         max_order=max_order,
-        bounds=columns.bounds,
         seed=seed,
     )
 
     # Spare candidates stand in for rays that round to one point, or that a scan moves down.
     candidates = 4 * k if columns.whole.any() else k + 4
     held_back = min(candidates * ROWS_PER_RAY + 1, budget // 3)
-    found = dfest_plus(
-        problem(
-            budget=budget - classifier.queries - held_back, k=candidates, max_calls=_SEARCH_CALLS
-        )
+    found = find_nearest(
+        problem(budget=budget - classifier.queries - held_back, k=candidates),
+        Options(_SEARCH_CALLS, columns.bounds),
     )
     left = budget - classifier.queries
     checks = min(candidates, left // 2)
-    values = first_flips(problem(budget=left - checks, k=checks, max_calls=_MEASURING_CALLS), found)
+    values = first_flips(
+        problem(budget=left - checks, k=checks), found, Options(_MEASURING_CALLS, columns.bounds)
+    )
     # Arithmetic can leave a ray's end one last digit past its bound.
     return _report(classifier, columns, np.clip(values, *columns.bounds), k, max_order)
 

@@ -7,6 +7,7 @@ from xaibench.core.clusters import all_clusters, count_clusters
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
 from xaibench.search.ledger import Ledger
+from xaibench.search.options import Options
 
 _SCAN_POINTS = 24
 _FEWEST_SCAN_POINTS = 4
@@ -15,13 +16,13 @@ _PRECISION = 1e-5
 ROWS_PER_RAY = _SCAN_POINTS + 16
 
 
-def first_flips(problem: Problem, found: Ranking) -> Floats:
+def first_flips(problem: Problem, found: Ranking, options: Options) -> Floats:
     """The first point that flips on each of the k nearest rays, by walking them from the source.
 
     The search tries most rays at one distance only, and so misses a flip that has ended by then.
     If rows are left to walk the rays that it passed over as well, this does.
     """
-    ledger = Ledger(problem)
+    ledger = Ledger(problem, options=options)
     ids = ledger.add(found.clusters)
     seen = np.full(len(ids), np.inf) if found.distances is None else found.distances
     with ledger.keeping(0):
@@ -37,7 +38,7 @@ def first_flips(problem: Problem, found: Ranking) -> Floats:
     nearest = _nearest(ledger, problem.k)
     clusters = ledger.clusters[nearest]
     # A hair past the boundary, so that the flip survives the model's own rounding.
-    distances = np.minimum(ledger.high[nearest] * (1 + 1e-7), problem.reach(clusters))
+    distances = np.minimum(ledger.high[nearest] * (1 + 1e-7), options.reach(problem, clusters))
     return problem.points(clusters, distances)
 
 

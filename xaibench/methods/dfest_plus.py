@@ -1,75 +1,10 @@
-"""DFEST with bolder descents, distant restarts, and models of the distances that it measures."""
+"""The project's own method: the whole search, with the benchmark's options."""
 
-import math
-
-import numpy as np
-
-from xaibench.core.clusters import count_clusters
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
-from xaibench.search.belief import rank_by_belief
-from xaibench.search.frontier import EXACT_TIE
-from xaibench.search.ledger import Ledger, ProbabilityLedger
-from xaibench.search.strategy import Strategy
-
-# With fewer rows than this for each feature, bisecting rays one by one is too dear.
-_SCARCE_ROWS_PER_DIM = 25
-_FEW_CLUSTERS = 10_000
-# Every call takes time, so rows are batched as if no more calls than this were allowed.
-_USUAL_CALLS = 2000
-_GUIDING_PASSES = 3
-_GUIDING_SHARE = 0.12
+from xaibench.search.nearest import find_nearest
 
 
 def dfest_plus(problem: Problem) -> Ranking:
-    """Search for the nearest clusters, guided by probabilities if the model gives them."""
-    batch = max(1, int(problem.budget / min(problem.max_calls, _USUAL_CALLS)))
-    soft = _gives_probabilities(problem, batch)
-    if problem.budget < _SCARCE_ROWS_PER_DIM * problem.dim:
-        if soft:
-            guide = _compare_probabilities(problem, batch, math.sqrt(problem.dim), share=1)
-            return Ranking(guide.frontier.answer().clusters)
-        few = count_clusters(problem.dim, problem.max_order) <= _FEW_CLUSTERS
-        if few and problem.budget <= problem.max_calls:
-            return rank_by_belief(problem)
-
-    ledger = Ledger(problem, batch)
-    # The pairwise model takes a few hundred calls.
-    search = Strategy(ledger, may_model=problem.max_calls == math.inf)
-    with ledger.keeping(min(problem.budget // 20, 30 * max(problem.k, batch)), share_of_calls=0.1):
-        if soft:
-            _follow_probabilities(problem, search)
-        search.run()
-    with ledger.keeping(0):
-        search.frontier.sort(EXACT_TIE)
-    return search.frontier.answer()
-
-
-def _gives_probabilities(problem: Problem, batch: int) -> bool:
-    # A forest may be certain of the source and unsure elsewhere, so spare rows come from the data.
-    rows = problem.source[None]
-    if spare := batch // 4:
-        rows = np.vstack([rows, problem.background[:spare]])
-    probabilities = problem.predict_proba(rows[: problem.remaining])
-    return bool(((probabilities > 0) & (probabilities < 1)).any())
-
-
-def _compare_probabilities(problem: Problem, batch: int, distance: float, share: float) -> Strategy:
-    """Spend a share of what is left on the rays whose probability moves most at one distance."""
-    guide = Strategy(ProbabilityLedger(problem, batch, distance), may_model=False)
-    with guide.ledger.keeping(int(problem.remaining * (1 - share)), share_of_calls=1 - share):
-        guide.run()
-    return guide
-
-
-def _follow_probabilities(problem: Problem, search: Strategy) -> None:
-    """Start the search from the rays that probabilities favour.
-
-    They say most at the distance of the nearest flip, so each pass compares at the latest one.
-    """
-    distance = math.sqrt(problem.dim)
-    for _ in range(_GUIDING_PASSES if problem.max_calls < math.inf else 1):
-        guide = _compare_probabilities(problem, search.ledger.batch, distance, _GUIDING_SHARE)
-        search.adopt(guide.ledger.clusters[guide.frontier.leaders(4 * problem.k)])
-        search.restarts.surprises += guide.restarts.surprises
-        distance = min(search.frontier.nearest, problem.max_distance)
+    """Search for the nearest clusters with whatever the model gives."""
+    return find_nearest(problem)

@@ -11,14 +11,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from xaibench.core.errors import BudgetExhausted, InputError, InvalidAnswer
-from xaibench.core.problem import DEFAULT_K
+from xaibench.core.limits import DEFAULT_K
 from xaibench.core.ranking import Ranking, check_answer
 from xaibench.core.space import Space
 from xaibench.results.records import Row, Status
 from xaibench.runner.failures import describe
 from xaibench.runner.plan import Cell, Plan
 from xaibench.runner.plugins import Function, Plugin
-from xaibench.scoring.score import FAILED, score
+from xaibench.scoring.score import score
+from xaibench.scoring.scores import FAILED
 from xaibench.spaces.registry import make_space
 
 _WARM_UP_INSTANCE = 1000
@@ -56,7 +57,7 @@ class CellRunner:
             row = failed_row(self._plan, cell, self.build(cell), seconds)
             row["queries"] = queries
             if isinstance(answer, Ranking):
-                row["loss"], row["precision"], row["regret"] = score(space, answer)
+                row["loss"], row["precision"], row["regret"] = score(space, answer)[:3]
                 row["status"], row["clusters"] = "ok", answer.strings[:DEFAULT_K]
             else:
                 row["status"], row["error"] = answer
@@ -72,7 +73,7 @@ class CellRunner:
         with plugin.active():
             start = time.perf_counter()
             try:
-                answer = check_answer(method(problem), cell.dim)
+                answer = check_answer(method(problem), cell.dim, space.max_order)
             except self._interrupts:
                 raise
             except BudgetExhausted as error:

@@ -50,13 +50,13 @@ class _Restated(Space):
         super().__init__(source, 1.0 if plain else plane.scale, label=label)
 
     def flips(self, offsets: Floats) -> Booleans:
-        return self._plane.margins(self._plane.source + self._plane.scale * offsets) >= 0
+        return self._plane.boundary.margins(self._plane.source + self._plane.scale * offsets) >= 0
 
     def nearest(self, k: int) -> ClustersLike:
-        return self._plane.nearest(k)
+        return self._plane.answer_key.nearest(k)
 
     def ray_distances(self, clusters: Clusters) -> Floats:
-        return self._plane.ray_distances(clusters)
+        return self._plane.answer_key.distances(clusters)
 
 
 def _variant(label: int, plain: bool) -> str:

@@ -119,7 +119,9 @@ def make_plan(
     check_budget(budgets[-1] * chosen_dims[-1], chosen_dims[-1])
     seed = check_seed(seed)
 
-    spaces = load_families(base.families if families is None else families, soft=base.soft)
+    spaces = load_families(
+        base.families if families is None else families, soft=base.access != "labels"
+    )
     in_suite = all(f.built_in and f.name == f.spec and f.name in base.families for f in spaces)
     by_name = {plugin.name: plugin for plugin in load_methods(methods)}
     if by_name.setdefault(REFERENCE, load_methods(REFERENCE)[0]).spec != REFERENCE:
@@ -128,7 +130,7 @@ def make_plan(
     settings = Settings(
         suite=suite if in_suite else CUSTOM,
         revision=base.revision,
-        soft=base.soft,
+        soft=base.access != "labels",
         methods=list(by_name),
         families=[family.name for family in spaces],
         dims=chosen_dims,

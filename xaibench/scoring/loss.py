@@ -14,6 +14,13 @@ def ranking_loss(key: Ranking | ClustersLike, answer: Ranking | ClustersLike) ->
         loss = 1/(k·d) · Σᵢ [ minⱼ (1 + |i − j|) · (1 + ‖gᵢ − cⱼ‖₁) − 1 ]
 
     The answer is used as it is given. ``score`` also cuts or pads it, and resolves ties.
+
+    Args:
+        key, answer: Rankings, or their clusters as strings or rows.
+
+    Example:
+        >>> xb.ranking_loss(["+0", "++"], ["++", "+0"])
+        0.5
     """
     wanted, given = (
         as_clusters(ranking.clusters if isinstance(ranking, Ranking) else ranking)

@@ -9,16 +9,17 @@ from xaibench.core.arrays import Clusters, Floats
 from xaibench.core.clusters import all_clusters, directions
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
+from xaibench.search.options import Options
 
 
-def rank_by_belief(problem: Problem) -> Ranking:
+def rank_by_belief(problem: Problem, options: Options) -> Ranking:
     """Keep a joint belief about all log flip distances, so that each answer informs many rays.
 
     Each query goes to the most uncertain cluster that may be among the k nearest. The belief is
     then replaced by the Gaussian that best fits it and the answer (assumed density filtering).
     """
     clusters = all_clusters(problem.dim, problem.max_order)
-    reach = problem.reach(clusters)
+    reach = options.reach(problem, clusters)
     clusters, reach = clusters[reach > 0], reach[reach > 0]
     if not len(clusters):
         return Ranking(clusters)

@@ -9,6 +9,7 @@ import numpy as np
 from xaibench.core.arrays import Clusters, Floats, Integers
 from xaibench.core.compiled import kernel
 from xaibench.core.problem import Problem
+from xaibench.search.options import BENCHMARK, Options
 
 LOW, HIGH, GUESS, NEXT, STRIDE, REACH = range(6)
 
@@ -29,11 +30,11 @@ class Ledger:
     ``batch`` is how many rows a call may as well carry, because calls are dearer than rows.
     """
 
-    def __init__(self, problem: Problem, batch: int = 1) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, batch: int = 1, options: Options = BENCHMARK) -> None:
+        self.problem, self.options = problem, options
         self.batch = batch
         self._kept_rows = 0
-        self._call_limit = problem.max_calls
+        self._call_limit = options.max_calls
         self._frame = np.array([problem.source, problem.scale])
         self._ids: dict[bytes, int] = {}
         self._key = np.dtype((np.void, problem.dim))
@@ -74,7 +75,13 @@ class Ledger:
                 self._grow(2 * len(self))
             self.clusters[ids] = clusters
             new = self.clusters[before : len(self)]
-            _open(self.table, before, new, self.problem.reach(new), self.problem.max_order)
+            _open(
+                self.table,
+                before,
+                new,
+                self.options.reach(self.problem, new),
+                self.problem.max_order,
+            )
         return ids
 
     def probe(self, ids: Integers, distance: float | Floats, stride: float | Floats) -> None:
@@ -130,8 +137,10 @@ class ProbabilityLedger(Ledger):
     search therefore runs on it with no bisection at all.
     """
 
-    def __init__(self, problem: Problem, batch: int, distance: float) -> None:
-        super().__init__(problem, batch)
+    def __init__(
+        self, problem: Problem, batch: int, distance: float, options: Options = BENCHMARK
+    ) -> None:
+        super().__init__(problem, batch, options)
         self.distance = distance
 
     def _ask(self, ids: Integers, distances: Floats) -> None:

@@ -62,7 +62,7 @@ class Strategy:
             with ledger.keeping(max(self._problem.dim, ledger.available // 4), share_of_calls=0.5):
                 found_more = self.restarts.wave()
             # Where calls are limited, a wave is wide and one is enough.
-            if not found_more or self._problem.max_calls < np.inf:
+            if not found_more or ledger.options.max_calls < np.inf:
                 return
 
     def _model(self) -> bool:

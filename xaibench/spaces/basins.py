@@ -1,11 +1,11 @@
 import numpy as np
 
-from xaibench.spaces.radii import Funnels, FunnelsSpace, draw_centre, draw_weights
+from xaibench.spaces.radii import Funnels, FunnelsBoundary, draw_centre, draw_weights
 
 _BASINS = 4
 
 
-class Basins(FunnelsSpace):
+class Basins(FunnelsBoundary):
     """Four funnels of nearly equal depth, so the truth lies in separate places."""
 
     family_id = 3

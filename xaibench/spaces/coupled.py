@@ -2,12 +2,12 @@ import numpy as np
 
 from xaibench.core.arrays import Clusters, Floats
 from xaibench.core.viterbi import cheapest_on_chain
-from xaibench.spaces.generated import GeneratedSpace
+from xaibench.spaces.generated import Boundary
 from xaibench.spaces.kernels import chain_margins
 from xaibench.spaces.radii import calibration_clusters, radius_line
 
 
-class Coupled(GeneratedSpace):
+class Coupled(Boundary):
     """Each feature's effect depends on its two neighbours in a hidden order."""
 
     family_id = 4
@@ -28,9 +28,9 @@ class Coupled(GeneratedSpace):
         return costs
 
     def margins(self, rows: Floats) -> Floats:
-        return chain_margins(rows, self._frame, self.chain, self._radius_tables, self._intercept)
+        return chain_margins(rows, self.frame, self.chain, self._radius_tables, self._intercept)
 
-    def ray_distances(self, clusters: Clusters) -> Floats:
+    def distances(self, clusters: Clusters) -> Floats:
         return self._intercept + self._slope * self._costs(clusters)
 
     def nearest(self, k: int) -> Clusters:

@@ -1,9 +1,9 @@
 import numpy as np
 
-from xaibench.spaces.radii import Funnels, FunnelsSpace, draw_centre, draw_weights
+from xaibench.spaces.radii import Funnels, FunnelsBoundary, draw_centre, draw_weights
 
 
-class Funnel(FunnelsSpace):
+class Funnel(FunnelsBoundary):
     """One planted cluster; every step away from it makes a flip farther."""
 
     family_id = 1

@@ -2,10 +2,10 @@ import numpy as np
 
 from xaibench.core.arrays import Clusters, Floats
 from xaibench.spaces.kernels import plane_margins
-from xaibench.spaces.smooth import SmoothSpace
+from xaibench.spaces.smooth import SmoothBoundary
 
 
-class Plane(SmoothSpace):
+class Plane(SmoothBoundary):
     """A linear model, which is what a linear surrogate assumes."""
 
     family_id = 5
@@ -15,9 +15,12 @@ class Plane(SmoothSpace):
         self.threshold = stream.uniform(0.2, 0.5)
 
     def margins(self, rows: Floats) -> Floats:
-        return plane_margins(rows, self._frame, self.axis, self.threshold)
+        return plane_margins(rows, self.frame, self.axis, self.threshold)
 
-    def ray_distances(self, clusters: Clusters) -> Floats:
+    def margin_slopes(self, rows: Floats) -> Floats:
+        return np.broadcast_to(self.axis, rows.shape)
+
+    def distances(self, clusters: Clusters) -> Floats:
         cosines = self.alignments(clusters)
         never = np.full(len(clusters), np.inf)
         distances: Floats = np.divide(self.threshold, cosines, out=never, where=cosines > 0)

@@ -2,17 +2,17 @@
 
 import heapq
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 
-from xaibench.core.arrays import Booleans, Clusters, Floats, read_only
+from xaibench.core.arrays import Clusters, Floats, read_only
 from xaibench.core.errors import InputError
-from xaibench.core.limits import MAX_VALUES, check_k
-from xaibench.core.problem import DEFAULT_K
+from xaibench.core.limits import BACKGROUND_ROWS, DEFAULT_K, MAX_VALUES, check_k
+from xaibench.core.model import Access
 from xaibench.core.ranking import Ranking
-from xaibench.core.space import BACKGROUND_ROWS, Space
-from xaibench.spaces.generated import instance_stream
+from xaibench.core.space import Space
+from xaibench.spaces.generated import Boundary, instance_streams
 from xaibench.spaces.radii import Funnels, draw_centre
 
 LEAST_RADIUS = 30.0
@@ -20,54 +20,55 @@ LEAST_RADIUS = 30.0
 DATA_RANGE = 500.0
 
 
+class _PosterFunnel(Boundary):
+    """A funnel at the origin: radius(c) = 30·(1 + 10·Σ wᵢ·|cᵢ − plantedᵢ| / max w)."""
+
+    def draw(self, stream: np.random.RandomState) -> None:
+        centre = draw_centre(stream, self.dim)[None]
+        weights = stream.permutation(np.arange(1.0, 2 * self.dim, 2))[None]
+        self.slope = LEAST_RADIUS / ((2 * self.dim - 1) / 10)
+        # Costs are whole numbers, so clusters that tie do so to the last bit.
+        self.costs = Funnels(centre, weights, np.zeros(1))
+        self.radii = Funnels(centre, self.slope * weights, np.array([LEAST_RADIUS]))
+
+    def margins(self, rows: Floats) -> Floats:
+        return self.radii.margins(rows, self.frame)
+
+    def distances(self, clusters: Clusters) -> Floats:
+        return LEAST_RADIUS + self.costs(clusters) * self.slope
+
+    def nearest(self, k: int) -> Clusters:
+        return self.costs.nearest(k)
+
+
 class Published(Space):
-    """A funnel at the origin: radius(c) = 30·(1 + 10·Σ wᵢ·|cᵢ − plantedᵢ| / max w).
+    """The poster's model. Its background is uniform on [−500, 500] in every feature.
 
     Attributes:
         planted: The nearest cluster.
         weights: The odd numbers from 1 to 2d − 1, shuffled.
     """
 
-    def __init__(self, dim: int, instance: int, soft: bool = False) -> None:
+    def __init__(self, dim: int, instance: int, access: Access) -> None:
         self.instance = instance
-        self.soft = soft
-        # The authors seed with a plain number, which NumPy takes only up to 32 bits.
-        stream = np.random.RandomState(instance) if instance < 2**32 else instance_stream(instance)
-        self._stream = stream
-        self.planted: Clusters = read_only(draw_centre(stream, dim))
-        self.weights: Floats = read_only(stream.permutation(np.arange(1.0, 2 * dim, 2)))
-        self._slope = LEAST_RADIUS / ((2 * dim - 1) / 10)
-        # The weights add up to d², and no feature is more than two steps from the planted cluster.
-        farthest = LEAST_RADIUS + 2 * dim**2 * self._slope
-        super().__init__(np.zeros(dim), max_distance=farthest)
-
-        # Costs are whole numbers, so clusters that tie do so to the last bit.
-        centre, weights = self.planted[None], self.weights[None]
-        self.costs = Funnels(centre, weights, np.zeros(1))
-        self._radii = Funnels(centre, self._slope * weights, np.array([LEAST_RADIUS]))
-        self._frame = np.array([self.source, self.scale])
+        seen, hidden = instance_streams(instance)
+        self._funnel = _PosterFunnel(np.array([np.zeros(dim), np.ones(dim)]), instance, hidden)
+        self.costs, self._slope = self._funnel.costs, self._funnel.slope
+        self.planted: Clusters = read_only(self.costs.centres[0])
+        self.weights: Floats = read_only(self.costs.weights[0])
+        super().__init__(
+            np.zeros(dim),
+            # The weights add up to d², and no feature is over two steps from the planted cluster.
+            max_distance=LEAST_RADIUS + 2 * dim**2 * self._slope,
+            black_box=self._funnel.model(label=0).limited_to(access),
+            answer_key=self._funnel.key(),
+            make_background=partial(seen.uniform, -DATA_RANGE, DATA_RANGE, (BACKGROUND_ROWS, dim)),
+        )
 
     @property
     def kernel_arguments(self) -> tuple[Floats, Floats, Floats]:
         """What ``funnel_margins`` takes after the rows, for a compiled search to query with."""
-        return self._frame, self._radii.tables, self._radii.floors
-
-    def margins(self, rows: Floats) -> Floats:
-        return self._radii.margins(rows, self._frame)
-
-    def flips(self, offsets: Floats) -> Booleans:
-        return self.predict(offsets).astype(np.bool_)
-
-    def ray_distances(self, clusters: Clusters) -> Floats:
-        return LEAST_RADIUS + self.costs(clusters) * self._slope
-
-    def nearest(self, k: int) -> Clusters:
-        return self.costs.nearest(k)
-
-    @cached_property
-    def background(self) -> Floats:
-        """Unlabelled rows, uniform on [−500, 500] in every feature."""
-        return read_only(self._stream.uniform(-DATA_RANGE, DATA_RANGE, (BACKGROUND_ROWS, self.dim)))
+        return self._funnel.frame, self._funnel.radii.tables, self._funnel.radii.floors
 
     def published_key(self, k: int = DEFAULT_K) -> Ranking:
         """The ranking that the poster's table is scored against. It is not ``truth``.
@@ -111,7 +112,7 @@ class Published(Space):
         return neighbours
 
     def __repr__(self) -> str:
-        return f"Published(dim={self.dim}, instance={self.instance}, soft={self.soft})"
+        return f"Published(dim={self.dim}, instance={self.instance}, access={self.access!r})"
 
 
 @dataclass(order=True, slots=True)

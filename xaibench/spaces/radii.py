@@ -7,7 +7,7 @@ import numpy as np
 from xaibench.core.arrays import Clusters, Floats
 from xaibench.core.clusters import cluster_of, first_occurrences
 from xaibench.core.viterbi import cheapest_separable
-from xaibench.spaces.generated import GeneratedSpace
+from xaibench.spaces.generated import Boundary
 from xaibench.spaces.kernels import funnel_margins
 
 _CALIBRATION_ROWS = 1024
@@ -56,8 +56,8 @@ class Funnels:
         return funnel_margins(rows, frame, self.tables, self.floors)
 
 
-class FunnelsSpace(GeneratedSpace):
-    """A cluster space whose cost is the least of one or more funnels."""
+class FunnelsBoundary(Boundary):
+    """A boundary whose cost is the least of one or more funnels."""
 
     def draw_costs(self, stream: np.random.RandomState) -> Funnels:
         raise NotImplementedError
@@ -70,9 +70,9 @@ class FunnelsSpace(GeneratedSpace):
         self.radii = Funnels(costs.centres, slope * costs.weights, intercept + slope * costs.floors)
 
     def margins(self, rows: Floats) -> Floats:
-        return self.radii.margins(rows, self._frame)
+        return self.radii.margins(rows, self.frame)
 
-    def ray_distances(self, clusters: Clusters) -> Floats:
+    def distances(self, clusters: Clusters) -> Floats:
         return self.radii(clusters)
 
     def nearest(self, k: int) -> Clusters:

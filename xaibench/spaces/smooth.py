@@ -5,11 +5,11 @@ import numpy as np
 from xaibench.core.alignment import best_aligned
 from xaibench.core.arrays import Clusters, Floats
 from xaibench.core.clusters import directions
-from xaibench.spaces.generated import GeneratedSpace
+from xaibench.spaces.generated import Boundary
 
 
-class SmoothSpace(GeneratedSpace):
-    """A space whose flip distance falls as a cluster aligns with the unit vector ``axis``."""
+class SmoothBoundary(Boundary):
+    """A boundary whose flip distance falls as a cluster aligns with the unit vector ``axis``."""
 
     def draw(self, stream: np.random.RandomState) -> None:
         axis = stream.standard_normal(self.dim)

@@ -1,11 +1,11 @@
 import numpy as np
 
-from xaibench.spaces.radii import Funnels, FunnelsSpace, draw_weights
+from xaibench.spaces.radii import Funnels, FunnelsBoundary, draw_weights
 
 _MAX_ORDER = 8
 
 
-class Sparse(FunnelsSpace):
+class Sparse(FunnelsBoundary):
     """A funnel around a 1-way to 8-way interaction, among features that should stay still."""
 
     family_id = 2

@@ -4,10 +4,10 @@ import numpy as np
 
 from xaibench.core.arrays import Clusters, Floats
 from xaibench.spaces.kernels import sphere_margins
-from xaibench.spaces.smooth import SmoothSpace
+from xaibench.spaces.smooth import SmoothBoundary
 
 
-class Sphere(SmoothSpace):
+class Sphere(SmoothBoundary):
     """A curved boundary: the source lies inside a ball, away from its centre."""
 
     family_id = 6
@@ -20,9 +20,14 @@ class Sphere(SmoothSpace):
         self._centre = -self.eccentricity * self.axis
 
     def margins(self, rows: Floats) -> Floats:
-        return sphere_margins(rows, self._frame, self._centre, self.radius)
+        return sphere_margins(rows, self.frame, self._centre, self.radius)
 
-    def ray_distances(self, clusters: Clusters) -> Floats:
+    def margin_slopes(self, rows: Floats) -> Floats:
+        outward = (rows - self.frame[0]) * self.frame[1] - self._centre
+        slopes: Floats = outward / np.linalg.norm(outward, axis=1, keepdims=True).clip(min=1e-300)
+        return slopes
+
+    def distances(self, clusters: Clusters) -> Floats:
         along = self.eccentricity * self.alignments(clusters)
         distances: Floats = np.sqrt(along**2 + self.radius**2 - self.eccentricity**2) - along
         return distances

@@ -1,7 +1,8 @@
-"""The suites: which spaces a method is scored on, and with what budget."""
+"""The suites: which spaces a method is scored on, what it is given, and how it is ranked."""
 
 from dataclasses import dataclass, replace
 
+from xaibench.core.model import Access
 from xaibench.spaces.registry import STANDARD_FAMILIES
 
 # What a run is marked as when it has a family that belongs to no suite.
@@ -10,21 +11,37 @@ CUSTOM = "custom"
 
 @dataclass(frozen=True)
 class Suite:
-    """Raise ``revision`` whenever the suite's spaces or scores change."""
+    """Raise ``revision`` whenever the suite's spaces or scores change.
 
+    Attributes:
+        title: A plain name, for readers who do not know the suites.
+        access: What a method is given.
+        budget_per_dim: The headline budget.
+        ranked_by: The score by which tables and the leaderboard order methods.
+    """
+
+    title: str
     summary: str
-    revision: int
+    revision: int = 1
     families: tuple[str, ...] = STANDARD_FAMILIES
     dims: tuple[int, ...] = (2, 4, 8, 16, 32, 64, 128)
     instances: range = range(20)
-    soft: bool = False
+    access: Access = "labels"
     budget_per_dim: int = 100
+    ranked_by: str = "loss"
 
 
-_STANDARD = Suite("The headline: models that give labels only", revision=1)
+_STANDARD = Suite("Generated models, labels only", "Generated models that give only labels")
 
 SUITES = {
     "standard": _STANDARD,
-    "soft": Suite("The same models with probabilities", revision=1, soft=True, budget_per_dim=10),
-    "quick": replace(_STANDARD, summary="A tenth of standard", instances=range(2)),
+    "soft": Suite(
+        "Generated models, with probabilities",
+        "The same models, with probabilities",
+        access="probabilities",
+        budget_per_dim=10,
+    ),
+    "quick": replace(
+        _STANDARD, title="A quick trial", summary="A tenth of standard", instances=range(2)
+    ),
 }

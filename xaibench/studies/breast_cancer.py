@@ -15,6 +15,7 @@ from sklearn.model_selection import train_test_split
 
 from xaibench.core.alignment import best_aligned
 from xaibench.core.arrays import Floats
+from xaibench.core.model import Model
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
 from xaibench.explanation.explain import explain
@@ -70,8 +71,10 @@ def run_study() -> Study:
         return pd.DataFrame(rows, columns=train.columns)
 
     problem = Problem(
-        predict=lambda rows: model.predict(as_frame(rows)),
-        predict_proba=lambda rows: model.predict_proba(as_frame(rows)),
+        Model(
+            lambda rows: model.predict(as_frame(rows)),
+            lambda rows: model.predict_proba(as_frame(rows)),
+        ),
         background=train.to_numpy,
         source=test.iloc[0].to_numpy(),
         scale=train.to_numpy().std(axis=0),

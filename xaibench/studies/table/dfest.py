@@ -13,7 +13,7 @@ import numpy as np
 
 from xaibench.core.arrays import Clusters, Floats
 from xaibench.core.compiled import inlined, kernel
-from xaibench.core.problem import DEFAULT_K
+from xaibench.core.limits import DEFAULT_K
 from xaibench.core.ranking import Ranking
 from xaibench.spaces.kernels import funnel_margins
 from xaibench.spaces.published import Published

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from xaibench.core.errors import InputError, check_choice, check_integer
-from xaibench.core.limits import check_seed
-from xaibench.core.problem import DEFAULT_K
+from xaibench.core.limits import DEFAULT_K, check_seed
 from xaibench.core.ranking import Ranking
 from xaibench.methods.registry import get_method
 from xaibench.scoring.loss import ranking_loss

@@ -1,0 +1,98 @@
+"""The budget of one Problem. Every row that a method sends passes through here."""
+
+import os
+import threading
+import uuid
+import weakref
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from xaibench.core.arrays import Floats, Integers
+from xaibench.core.errors import BudgetExhausted, InputError
+from xaibench.core.model import Model
+from xaibench.core.nearest_flips import NearestFlips
+
+_Output = TypeVar("_Output")
+
+NO_GRADIENTS = (
+    "This model gives no gradients. The gradient suite has them: run with --suite gradient, or "
+    'suite="gradient" in Python, or make the space with gradients=True.'
+)
+_OTHER_PROCESS = (
+    "A Problem can be queried only in the process that received it, where its budget is counted. "
+    'Use threads instead, as with joblib.Parallel(prefer="threads"), or n_jobs=1.'
+)
+
+
+class Meter:
+    """Counts each row once, whichever thread or copy of the problem sends it.
+
+    A copy of a meter, also by way of a pickle, is the meter itself. In another process, forked or
+    not, nothing could count the rows, so it refuses them.
+    """
+
+    def __init__(self, model: Model, budget: int, nearest_flips: NearestFlips) -> None:
+        self.remaining, self.calls = budget, 0
+        self._model, self._budget, self._nearest_flips = model, budget, nearest_flips
+        self._process, self._lock = os.getpid(), threading.Lock()
+        self._token: str | None = None
+
+    def labels(self, rows: Floats) -> Integers:
+        labels = self._spend(self._model.labels, rows)
+        self._nearest_flips.note(rows, labels)
+        return labels
+
+    def probabilities(self, rows: Floats) -> Floats:
+        probabilities = self._spend(self._model.probabilities_or_labels, rows)
+        self._nearest_flips.note(rows, probabilities[:, 1])
+        return probabilities
+
+    def gradients(self, rows: Floats) -> tuple[Floats, Floats]:
+        if self._model.gradients is None:
+            raise InputError(NO_GRADIENTS)
+        probabilities, slopes = self._spend(self._model.gradients, rows)
+        self._nearest_flips.note(rows, probabilities[:, 1])
+        return probabilities, slopes
+
+    def flips_seen(self) -> Floats:
+        return self._nearest_flips.rows()
+
+    def _spend(self, ask: Callable[[Floats], _Output], rows: Floats) -> _Output:
+        if os.getpid() != self._process:
+            raise InputError(_OTHER_PROCESS)
+        # The lock is held while the model answers, so a query that fails costs nothing.
+        with self._lock:
+            if len(rows) > self.remaining:
+                raise BudgetExhausted(
+                    f"A query of {len(rows):,} rows passes the budget: {self.remaining:,} of "
+                    f"{self._budget:,} are left. Size each batch by problem.remaining, or catch "
+                    "xb.BudgetExhausted and return xb.Ranking.from_queries(problem)."
+                )
+            output = ask(rows)
+            self.remaining -= len(rows)
+            self.calls += 1
+        return output
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self._token = self._token or uuid.uuid4().hex
+        _copied[self._token] = self
+        return _find_meter, (self._token, self.remaining, self.calls)
+
+
+class _DistantMeter(Meter):
+    """What a pickled meter becomes in another process. It can be read, but holds no model."""
+
+    def __init__(self, token: str, remaining: int, calls: int) -> None:
+        self._token, self.remaining, self.calls = token, remaining, calls
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        raise InputError(_OTHER_PROCESS)
+
+
+_copied: weakref.WeakValueDictionary[str, Meter] = weakref.WeakValueDictionary()
+
+
+def _find_meter(token: str, remaining: int, calls: int) -> Meter:
+    return _copied.get(token) or _DistantMeter(token, remaining, calls)
