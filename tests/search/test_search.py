@@ -6,9 +6,9 @@ import pytest
 import xaibench as xb
 from tests import naive
 from xaibench.search.frontier import EXACT_TIE, Frontier
+from xaibench.search.group_tests import interacting_pairs
 from xaibench.search.ledger import Ledger
 from xaibench.search.neighbours import neighbours
-from xaibench.search.pairs import interacting_pairs
 from xaibench.search.steps import Steps
 from xaibench.spaces.registry import STANDARD_FAMILIES
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from xaibench.core.arrays import Clusters, Integers
+from xaibench.core.clusters import cluster_of
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
 from xaibench.search.frontier import EXACT_TIE, ROUGH_TIE, Frontier
@@ -22,9 +23,14 @@ def dfest(problem: Problem) -> Ranking:
     frontier = Frontier(ledger)
 
     def draw(count: int, misses: int) -> Clusters:
-        return _SIGNS[problem.rng.integers(len(_SIGNS), size=(count, problem.dim))]
+        clusters = _SIGNS[problem.rng.integers(len(_SIGNS), size=(count, problem.dim))]
+        if problem.max_order == problem.dim:
+            return clusters
+        # Random sizes decide which of the moved features are kept.
+        sizes = problem.rng.uniform(1, 2, clusters.shape)
+        return cluster_of(clusters * sizes, problem.max_order)
 
-    radius, idle = math.sqrt(problem.dim), 0
+    radius, idle = math.sqrt(problem.max_order), 0
     with ledger.keeping(min(problem.budget // 10, 16 * problem.k)):
         while idle < _IDLE_RESTARTS and len(precursor := find_precursors(ledger, draw, 1, radius)):
             remaining = problem.remaining
@@ -42,8 +48,8 @@ def dfest(problem: Problem) -> Ranking:
 def _descend(ledger: Ledger, incumbent: Integers) -> None:
     """Move to a nearer neighbour for as long as there is one, going round the features in turn."""
     dim = ledger.problem.dim
-    # One feature in d changes the distance by about one part in d.
-    step_share = 1 / dim
+    # One feature among n that move changes the distance by about one part in n.
+    step_share = 1 / ledger.problem.max_order
     turn, failures = int(ledger.problem.rng.integers(dim)), 0
     while failures < dim:
         ledger.measure(incumbent, share=step_share / 2)

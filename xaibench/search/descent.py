@@ -26,28 +26,28 @@ def descend(
     # The way each feature has been moving. A row of zeros asks for a check.
     headings = np.zeros((len(bases), problem.dim), dtype=np.int8)
     ends: list[int] = []
-    surprises, first_round = 0, True
+    late_steps, first_round = 0, True
     while len(bases):
         # Near an optimum, a step on a smooth boundary is worth only about one part in d².
         ledger.measure(bases, share=min(2 / problem.dim**2, 0.1))
         clusters, checking = ledger.clusters[bases], np.logical_not(headings.any(axis=1))
         around, origins = neighbours(clusters, problem.max_order)
-        chance = 1.0 if first_round or thorough or surprises else _SPOT_CHECK / problem.dim
-        luck = problem.rng.random(len(origins))
-        tried = _worth_trying(clusters, headings, around, origins, checking, luck / chance)
+        chance = 1.0 if first_round or thorough or late_steps else _SPOT_CHECK / problem.dim
+        draws = problem.rng.random(len(origins))
+        tried = _worth_trying(clusters, headings, around, origins, checking, draws / chance)
         ids, origins = ledger.add(around[tried]), origins[tried]
         distances = ledger.low[bases][origins]
         ledger.probe(ids, distances, distances / problem.dim)
 
-        helpful, counts = _helpful(ledger.table, bases, ids, origins, luck)
+        helpful, counts = _helpful(ledger.table, bases, ids, origins, draws)
         moved = counts > 0
-        surprises += 0 if first_round else int(np.count_nonzero(moved & checking))
+        late_steps += 0 if first_round else int(np.count_nonzero(moved & checking))
         headings = _summed_steps(ledger.clusters, bases, helpful, counts)
         bases = _combine(ledger, bases, helpful, counts)
         going = (moved | ~checking) & _unexplored(ledger.clusters, bases, known_optima)
         ends += bases[~going].tolist()
         bases, headings, first_round = bases[going], headings[going], False
-    return ends, surprises
+    return ends, late_steps
 
 
 def _combine(ledger: Ledger, bases: Integers, helpful: Integers, counts: Integers) -> Integers:
@@ -74,7 +74,7 @@ def _worth_trying(
     around: Clusters,
     origins: Integers,
     checking: Booleans,
-    luck: Floats,
+    draws: Floats,
 ) -> Booleans:
     """The neighbours that lie along their base's heading, or that its check has drawn."""
     tried = np.empty(len(around), dtype=np.bool_)
@@ -83,17 +83,17 @@ def _worth_trying(
         for feature in range(around.shape[1]):
             step = around[row, feature] - clusters[origin, feature]
             onward |= step * headings[origin, feature] > 0
-        tried[row] = onward or (checking[origin] and luck[row] < 1)
+        tried[row] = onward or (checking[origin] and draws[row] < 1)
     return tried
 
 
 @kernel
 def _helpful(
-    table: Floats, bases: Integers, ids: Integers, origins: Integers, luck: Floats
+    table: Floats, bases: Integers, ids: Integers, origins: Integers, draws: Floats
 ) -> tuple[Integers, Integers]:
-    """For each base, a row of its nearer neighbours, best first and ties by luck, and their count.
+    """For each base, a row of its nearer neighbours, best first, and their count.
 
-    A base with none is its own first entry.
+    Ties fall at random. A base with no nearer neighbour is its own first entry.
     """
     helpful = np.empty((len(bases), 1 + len(ids)), dtype=np.int64)
     counts = np.zeros(len(bases), dtype=np.int64)
@@ -103,8 +103,8 @@ def _helpful(
         origin = origins[row]
         if table[HIGH, ray] < table[HIGH, bases[origin]]:
             listed, count = helpful[origin], counts[origin]
-            place, lucky = count, int(luck[row] * (count + 1))
-            key = (table[GUESS, ray], lucky)
+            place, tie_break = count, int(draws[row] * (count + 1))
+            key = (table[GUESS, ray], tie_break)
             while place and (table[GUESS, listed[place - 1]], place - 1) >= key:
                 listed[place] = listed[place - 1]
                 place -= 1
@@ -137,6 +137,6 @@ def _unexplored(clusters: Clusters, bases: Integers, known_optima: Clusters) -> 
         for optimum in range(len(known_optima)):
             apart = 0
             for feature in range(clusters.shape[1]):
-                apart += abs(clusters[base, feature] - known_optima[optimum, feature])
+                apart += abs(int(clusters[base, feature] - known_optima[optimum, feature]))
             unexplored[row] &= apart > 1
     return unexplored

@@ -44,7 +44,7 @@ class Frontier:
         ledger = self.ledger
         around, _ = neighbours(ledger.clusters[ids], ledger.problem.max_order)
         # Around a new nearest cluster the k-th is far off. A bar a few steps away sorts sooner.
-        leeway = 2 / ledger.problem.dim if ids[0] == self.leaders(1)[0] else np.inf
+        leeway = 2 / ledger.problem.max_order if ids[0] == self.leaders(1)[0] else np.inf
         self.admit(ledger.problem.rng.permutation(np.unique(ledger.add(around))), leeway)
         self._expanded.update(ids.tolist())
 

@@ -7,8 +7,8 @@ import numpy as np
 from xaibench.core.clusters import count_clusters
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
-from xaibench.search.belief import rank_by_belief
 from xaibench.search.frontier import EXACT_TIE
+from xaibench.search.gaussian_process import rank_by_gaussian_process
 from xaibench.search.ledger import Ledger, ProbabilityLedger
 from xaibench.search.options import BENCHMARK, Options
 from xaibench.search.strategy import Strategy
@@ -18,7 +18,6 @@ _SCARCE_ROWS_PER_DIM = 25
 _FEW_CLUSTERS = 10_000
 # Every call takes time, so rows are batched as if no more calls than this were allowed.
 _USUAL_CALLS = 2000
-_GUIDING_PASSES = 3
 _GUIDING_SHARE = 0.12
 
 
@@ -32,11 +31,10 @@ def find_nearest(problem: Problem, options: Options = BENCHMARK) -> Ranking:
             return Ranking(guide.frontier.answer().clusters)
         few = count_clusters(problem.dim, problem.max_order) <= _FEW_CLUSTERS
         if few and problem.budget <= options.max_calls:
-            return rank_by_belief(problem, options)
+            return rank_by_gaussian_process(problem, options)
 
     ledger = Ledger(problem, batch, options)
-    # The pairwise model takes a few hundred calls.
-    search = Strategy(ledger, may_model=options.max_calls == math.inf)
+    search = Strategy(ledger, may_model=options.model_pairs)
     with ledger.keeping(min(problem.budget // 20, 30 * max(problem.k, batch)), share_of_calls=0.1):
         if soft:
             _follow_probabilities(problem, search)
@@ -71,10 +69,10 @@ def _follow_probabilities(problem: Problem, search: Strategy) -> None:
     They say most at the distance of the nearest flip, so each pass compares at the latest one.
     """
     distance, options = math.sqrt(problem.dim), search.ledger.options
-    for _ in range(_GUIDING_PASSES if options.max_calls < math.inf else 1):
+    for _ in range(options.probability_passes):
         guide = _compare_probabilities(
             problem, options, search.ledger.batch, distance, _GUIDING_SHARE
         )
         search.adopt(guide.ledger.clusters[guide.frontier.leaders(4 * problem.k)])
-        search.restarts.surprises += guide.restarts.surprises
+        search.restarts.late_steps += guide.restarts.late_steps
         distance = min(search.frontier.nearest, problem.max_distance)

@@ -19,12 +19,12 @@ class Restarts:
     """Runs waves of descents, and remembers what they showed.
 
     Attributes:
-        surprises: How often a step has helped only after other steps were taken.
+        late_steps: How often a step has helped only after other steps were taken.
     """
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._problem = ledger, ledger.problem
-        self.surprises = 0
+        self.late_steps = 0
         self._optima = np.zeros((0, self._problem.dim), dtype=np.int8)
         self._fruitless_waves = 0
 
@@ -38,9 +38,9 @@ class Restarts:
         for_few_calls = min(ledger.batch / 8, rounds_left / 40)
         together = int(max(1, for_few_calls, rounds_left / 200, after_failures))
         starts = find_precursors(ledger, self._draw, together, 1.5 * math.sqrt(problem.dim))
-        thorough = self.surprises > 0 or rounds_left > _THOROUGH_ROUNDS
-        found, surprises = descend(ledger, starts, self._optima, thorough)
-        self.surprises += surprises
+        thorough = self.late_steps > 0 or rounds_left > _THOROUGH_ROUNDS
+        found, late_steps = descend(ledger, starts, self._optima, thorough)
+        self.late_steps += late_steps
 
         optima = ledger.clusters[found]
         # A descent that ends a few steps from a known optimum has only stopped short of it.
@@ -65,5 +65,5 @@ class Restarts:
         # A feature that starts at ±1 has only one step to try, so the first start leans that way.
         apart = np.abs(self._optima[:, :, None] - _SIGNS).sum(axis=0) + np.abs(_SIGNS) / 3
         noise = 0.2 + self._fruitless_waves + misses * (1 + len(self._optima))
-        appeal = apart + noise * rng.gumbel(size=(count, problem.dim, 3))
-        return np.asarray(_SIGNS[appeal.argmax(axis=2)])
+        scores = apart + noise * rng.gumbel(size=(count, problem.dim, 3))
+        return np.asarray(_SIGNS[scores.argmax(axis=2)])

@@ -7,7 +7,7 @@ from xaibench.core.clusters import all_clusters, count_clusters
 from xaibench.search.frontier import ROUGH_TIE, Frontier
 from xaibench.search.ledger import Ledger
 from xaibench.search.neighbours import steps_per_cluster
-from xaibench.search.pairwise import affordable_bits, propose_from_pairs
+from xaibench.search.pair_model import affordable_bits, propose_from_pairs
 from xaibench.search.restarts import Restarts
 
 _IDLE_ROUNDS = 5
@@ -61,15 +61,14 @@ class Strategy:
             found_more = False
             with ledger.keeping(max(self._problem.dim, ledger.available // 4), share_of_calls=0.5):
                 found_more = self.restarts.wave()
-            # Where calls are limited, a wave is wide and one is enough.
-            if not found_more or ledger.options.max_calls < np.inf:
+            if not (found_more and ledger.options.restart_until_stale):
                 return
 
     def _model(self) -> bool:
         """Minimise a pairwise model if descents seem to stall, and tell whether it helped."""
         ledger, problem = self.ledger, self._problem
         bits = affordable_bits(ledger)
-        stalling = self.restarts.surprises >= 2
+        stalling = self.restarts.late_steps >= 2
         sweepable = self._total <= ledger.available
         if not (self._may_model and stalling and bits) or sweepable:
             return False

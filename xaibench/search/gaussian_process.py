@@ -12,7 +12,7 @@ from xaibench.core.ranking import Ranking
 from xaibench.search.options import Options
 
 
-def rank_by_belief(problem: Problem, options: Options) -> Ranking:
+def rank_by_gaussian_process(problem: Problem, options: Options) -> Ranking:
     """Keep a joint belief about all log flip distances, so that each answer informs many rays.
 
     Each query goes to the most uncertain cluster that may be among the k nearest. The belief is
@@ -27,10 +27,10 @@ def rank_by_belief(problem: Problem, options: Options) -> Ranking:
     mean = np.full(len(clusters), math.log(0.75 * math.sqrt(problem.dim)))
     prior = _Prior(clusters)
     variance = np.full(len(clusters), prior.covariances(0)[0])
-    # The covariance is the prior's less Σ outer(lesson, lesson), with one lesson for each query.
-    lessons = np.zeros((problem.remaining, len(clusters)))
+    # The covariance is the prior's less Σ outer(update, update), with one update for each query.
+    updates = np.zeros((problem.remaining, len(clusters)))
     last = min(problem.k, len(clusters)) - 1
-    for turn in range(len(lessons)):
+    for turn in range(len(updates)):
         spread = np.sqrt(np.maximum(variance, 1e-18))
         kth = np.partition(mean, last)[last]
         ray = int(np.argmax(spread * ndtr((kth - mean) / spread + 1)))
@@ -41,10 +41,10 @@ def rank_by_belief(problem: Problem, options: Options) -> Ranking:
         side = 1 if flipped else -1
         expected = side * (at - mean[ray]) / spread[ray]
         shift = math.exp(-(expected**2) / 2 - log_ndtr(expected)) / math.sqrt(2 * math.pi)
-        influence = (prior.covariances(ray) - lessons[:turn, ray] @ lessons[:turn]) / spread[ray]
+        influence = (prior.covariances(ray) - updates[:turn, ray] @ updates[:turn]) / spread[ray]
         mean -= side * shift * influence
-        lessons[turn] = math.sqrt(max(shift * (shift + expected), 0)) * influence
-        variance -= lessons[turn] ** 2
+        updates[turn] = math.sqrt(max(shift * (shift + expected), 0)) * influence
+        variance -= updates[turn] ** 2
     return Ranking(clusters[np.argsort(mean, kind="stable")[: problem.k]])
 
 

@@ -11,8 +11,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from xaibench.core.arrays import Booleans, Clusters, Floats
+from xaibench.search.group_tests import interacting_pairs
 from xaibench.search.ledger import Ledger
-from xaibench.search.pairs import interacting_pairs
 from xaibench.search.steps import Steps
 
 _PROPOSALS = 64
