@@ -32,7 +32,9 @@ def write(folder, content, name="data.csv"):
         CLEAN.rstrip(),
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("text,label", " Text , LABEL "),
-        CLEAN.replace("text,", "review,"),
+        CLEAN.replace("text,", "sentence,"),
+        CLEAN.replace(",a", ", a").replace(",b", ", b"),
+        'text;label\n"Up,\nat\nlast";a\n"Café shuts; why";b\n"He said ""no""";a\nNA is here;b\n',
         CLEAN.replace("Up, at", "Up,\r\nat"),
         CLEAN.replace("é", "e\u0301").replace("here,b", "here, B"),
         'label;text\na;Up, at last\nb;"Café shuts; why"\na;"He said ""no"""\nb;NA is here\n',
@@ -48,22 +50,26 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content, name
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", "it is empty"),
+        ("", "No columns"),
+        (",\n,\n", "0 of its columns could be the label"),
         ("text,label\n", "it has 0 labels"),
-        ("one\ntwo\n", "needs a text and a label"),
+        ("one\ntwo\n", "0 of its columns could be the label"),
         (CLEAN.encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
-        (CLEAN + "Down, again,b\n", "line 6 has 3 field"),
-        ("My export\n" + CLEAN, "line 1 has 1 field"),
-        (CLEAN + '"Never closed,b\nMore text,a\n', "line 6 has a stray quote"),
-        (CLEAN + "No label here,\n", "line 6 has no label"),
-        (CLEAN + "One more,n/a\nAnd again,n/a\n", "line 6 has no label"),
-        (CLEAN + ",a\n", "line 6 has no text"),
-        (CLEAN + "A slip,aa\n", "only line 6 has the label 'aa'"),
-        (CLEAN.replace("text,label", "body,stars") + "a b,a\n", "only line 1 has the label"),
-        ("text,label,class\na b,1,2\n", "'label' and 'class' could each be the label"),
-        ("a b,1,x\nc d,2,y\ne f,1,y\ng h,2,x\n", "column 2 and column 3 could be the label"),
-        ("label,body,note\n" + "1,a b,c d\n2,e f,g h\n" * 2, "2 of its columns could be the text"),
+        (CLEAN + "Down, again,b\n", "Expected 2 fields in line 6, saw 3"),
+        ("My export\n" + CLEAN, "title line"),
+        (CLEAN + '"Never closed,b\nMore text,a\n', "stray quote"),
+        (CLEAN + '"Never closed,b\nMore text,a\n"Quoted text",a\n', "stray quote"),
+        (CLEAN + "No label here,\n", "'No label here', labelled '', has no label"),
+        (CLEAN + "No label here\n", "'No label here', labelled '', has no label"),
+        (CLEAN + "One more,n/a\nAnd again,n/a\n", "'One more', labelled 'n/a', has no label"),
+        (CLEAN + ",a\n", "has no text"),
+        (CLEAN + "A slip,aa\n", "'A slip', labelled 'aa', is the only one with its label"),
+        (CLEAN.replace("text,label", "body,stars") + "a b,a\n", "'stars', is the only one"),
+        ("text,label,class\na b,1,2\n", "2 of its columns could be the label"),
+        ("a b,1,x\nc d,2,y\ne f,1,y\ng h,2,x\n", "2 of its columns could be the label"),
+        ("label,body,note\n" + "1,a b,c d\n2,e f,g h\n" * 2, "and 0 the text"),
+        ("label,text,text\n" + "1,a b,c d\n2,e f,g h\n" * 2, "two text columns have the same name"),
     ],
 )
 def test_an_ambiguous_file_gets_its_cause(tmp_path, content, cause):
@@ -77,7 +83,7 @@ def test_a_number_is_one_label_however_it_is_written(tmp_path):
 
 
 def test_quotes_that_would_join_two_lines_of_a_tsv_are_refused(tmp_path):
-    with pytest.raises(InputError, match="line 5 has a stray quote"):
+    with pytest.raises(InputError, match="stray quote joins several lines, from 'Opens here"):
         read_examples(write(tmp_path, TABS + '"Opens here\ta\nand ends here"\tb\n', "data.tsv"))
 
 
