@@ -26,10 +26,10 @@ def magnitudes(what: str, values: ArrayLike, ndim: int) -> NDArray[np.float64]:
 
 
 def place_weights(sizes: NDArray[np.float64], by_place: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The weight of each feature's place when each row is ranked, largest first.
+    """Rank each row, largest first, and give the feature in place i the weight `by_place[i]`.
 
-    Tied features share the weights of their places, which averages over every way to order them.
-    An undefined row stays NaN.
+    Tied features get the mean weight of their places, which averages over every way to order them.
+    A row of NaN stays NaN.
     """
     totals = np.concatenate([[0.0], np.cumsum(by_place)])
     weights = np.empty_like(sizes)

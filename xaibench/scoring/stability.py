@@ -17,13 +17,28 @@ MAX_PERTURBATIONS = 1000
 
 
 def stability_score(reference: ArrayLike, perturbed: ArrayLike) -> float:
-    """The least NDCG of the perturbed inputs' attributions, with the reference as relevance.
+    """How well the ranking of the features survives small changes to the input, from 0 to 1.
 
-    `reference` has one attribution for each feature, and `perturbed` a row of them for each
-    perturbed input. Signs are ignored, ties are averaged, and pandas objects are matched by
-    feature name. 1 is perfectly stable; compare anything less with `stability_chance`.
+    Each perturbed input ranks the features by absolute attribution. That ranking is scored by its
+    normalised discounted cumulative gain (NDCG), with the reference's absolute attributions as
+    relevance, and the worst score is the stability. Ties are averaged over every order. The measure
+    is from "On the Instability of Local Posthoc Explanations" (anonymous).
 
-    The result is NaN, for undefined, if the reference or any row is all zeros and so ranks nothing.
+    Args:
+        reference: The attributions of one input, one for each feature.
+        perturbed: A row of attributions for each perturbed copy of that input. If `reference` is a
+            pandas Series, then Series and DataFrame rows are matched to it by feature name.
+
+    Returns:
+        1 if every row ranks the features as the reference does. Compare anything less with
+        `stability_chance`. NaN if the reference or a row is all zeros, and so ranks nothing.
+
+    Examples:
+        >>> reference = [0.9, -0.5, 0.1, 0.0]
+        >>> xb.stability_score(reference, [[0.8, -0.6, 0.1, 0.0]])
+        1.0
+        >>> round(xb.stability_score(reference, [[0.8, -0.6, 0.1, 0.0], [0.4, -0.7, 0.0, 0.1]]), 2)
+        0.88
     """
     relevance = magnitudes("The reference attributions", reference, ndim=1)
     rows = magnitudes("The perturbed attributions", _by_name(reference, perturbed), ndim=2)
@@ -36,10 +51,22 @@ def stability_score(reference: ArrayLike, perturbed: ArrayLike) -> float:
 
 
 def stability_chance(reference: ArrayLike, perturbations: int = 10) -> float:
-    """The `stability_score` to expect if each of that many perturbed inputs ranked at random.
+    """The `stability_score` to expect if every perturbed input ranked the features at random.
 
-    It is exact up to 7 features, and beyond that a repeatable estimate, good to about 0.005 for 10
-    perturbations. It is NaN if the reference is all zeros.
+    Args:
+        reference: The attributions of one input, one for each feature.
+        perturbations: The number of perturbed inputs, from 1 to 1,000. Stability is the worst of
+            their scores, so more of them lower the chance level.
+
+    Returns:
+        The chance level, or NaN if the reference is all zeros. It is exact up to 7 features. Beyond
+        that it is a repeatable estimate, good to about 0.005 for 10 perturbations.
+
+    Examples:
+        >>> round(xb.stability_chance([0.9, -0.5, 0.1, 0.0], perturbations=2), 2)
+        0.68
+        >>> round(xb.stability_chance([1, 1, 1, 1]), 2)  # with equal weights, any ranking is right
+        1.0
     """
     relevance = magnitudes("The reference attributions", reference, ndim=1)
     count = check_integer("The number of perturbations", perturbations, 1, MAX_PERTURBATIONS)

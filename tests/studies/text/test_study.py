@@ -124,6 +124,24 @@ def test_a_folder_never_mixes_runs(tasks, tmp_path):
             study.Study(PRESET, {"ag-news": replace(task, train=task.train[1:])}, store, CPU)
 
 
+def test_a_folder_of_format_1_keeps_all_but_its_work_on_pairs(tmp_path):
+    def keys(task):
+        model = ("tiny BERT", 1, 9000, 0, 0, "folder/mnli", "dense", task, 0)
+        return [("text", task, 0), ("model", *model), ("explanation", *model, "LIME", 100, 0)]
+
+    with closing(Store(tmp_path)) as store:
+        for key in keys("sst2") + keys("mnli"):
+            store.keep(key, lambda: "old")
+        store.database.execute("UPDATE work SET value = 1 WHERE key LIKE '%format version%'")
+    (tmp_path / "weights-1f.pt").touch()
+    with closing(Store(tmp_path)) as store:
+        kept = [store.keep(key, lambda: "new") for key in keys("sst2") + keys("mnli")]
+        assert kept == ["old"] * 3 + ["new"] * 3
+    assert not (tmp_path / "weights-1f.pt").exists()
+    with closing(Store(tmp_path)) as store:
+        assert store.get("text", "mnli", 0) == "new"
+
+
 def test_a_model_that_only_guesses_is_not_explained(tasks, tmp_path):
     task = tasks["ag-news"]
     blind = replace(task, train=[example._replace(label="world") for example in task.train])

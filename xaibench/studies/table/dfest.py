@@ -54,9 +54,10 @@ def draw_directions(rng: np.random.Generator, dim: int) -> Iterator[Clusters]:
 def uniform_search(
     space: Published, wanted: int, batches: Iterator[Clusters]
 ) -> tuple[Points, int]:
-    """Stride along each direction until it flips, and stop once ``wanted`` of them have.
+    """Find ``wanted`` precursors: points along random directions where the label has flipped.
 
-    Directions of the last batch that follow the last one kept are not counted as queries.
+    The published search tries one direction at a time, so the unused rest of our last batch is not
+    counted as queries.
     """
     kept = Points(np.empty((wanted, space.dim), dtype=np.int8), np.empty(wanted))
     stride = float(_STRIDE_PER_FEATURE * space.dim)
@@ -85,8 +86,8 @@ def cluster_search(
     return Ranking(clusters[nearest], distances[nearest]), queries
 
 
-# Compiled without the package's leave to reorder arithmetic: equal distances must stay equal, and
-# their last bits decide the order of the search.
+# Unlike the other kernels, this is compiled without fastmath. Rounding decides the order of the
+# search, so equal distances must come out exactly equal.
 @numba.njit(fastmath=False)
 def _distance(order: int, stretch: float) -> float:
     return math.sqrt(order * (stretch * stretch))

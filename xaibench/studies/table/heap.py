@@ -22,7 +22,11 @@ def push(priorities: Floats, items: Integers, size: int, priority: float, item: 
 
 @inlined
 def drop_first(priorities: Floats, items: Integers, size: int) -> None:
-    """Sink the first place's gap to a leaf, to the right on ties, and fill it from the end."""
+    """Remove the first entry, as ``heapq.heappop`` does.
+
+    The smaller child (the right one on a tie) moves up at each level, and the last entry is pushed
+    into the leaf that this frees.
+    """
     last = size - 1
     place, child = 0, 1
     while child < last:

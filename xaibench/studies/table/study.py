@@ -28,11 +28,13 @@ PUBLISHED = {"dfest": "DFEST", "lime": "LIME", "random": "random"}
 Record: TypeAlias = dict[str, Any]
 
 
-class Run(NamedTuple):
+class MethodResult(NamedTuple):
+    """What one method answered in one repeat, and what that cost."""
+
     answer: Ranking
     queries: int
     seconds: float
-    flip_share: float = math.nan
+    flip_share: float = math.nan  # for LIME, the share of its samples that change the label
 
 
 def check_request(dims: Iterable[int], repeats: int, seed: int) -> list[int]:
@@ -79,30 +81,34 @@ def reproduce_table(
     return records
 
 
-def _run_all(space: Published, row: Row, rng: np.random.Generator) -> dict[str, Run]:
+def _run_all(space: Published, row: Row, rng: np.random.Generator) -> dict[str, MethodResult]:
     # lime loads scikit-learn, which a refused call should not wait for.
     from xaibench.studies.table.lime import published_lime
 
     dfest_rng, lime_rng = rng.spawn(2)
     start = time.perf_counter()
     answer, queries = published_dfest(space, row.precursors, row.clusters, dfest_rng)
-    runs = {"dfest": Run(answer, queries, time.perf_counter() - start)}
+    runs = {"dfest": MethodResult(answer, queries, time.perf_counter() - start)}
 
     start = time.perf_counter()
     answer, labels = published_lime(space, row.training_rows, lime_rng)
-    runs["lime"] = Run(answer, len(labels), time.perf_counter() - start, float(labels.mean()))
+    runs["lime"] = MethodResult(
+        answer, len(labels), time.perf_counter() - start, float(labels.mean())
+    )
 
     seed = int(rng.integers(2**63))
     for prefix, name in (("random", "random"), ("empty", "empty"), ("our_dfest", "dfest")):
         method, problem = get_method(name), space.problem(BUDGET_PER_DIM * space.dim, seed)
         start = time.perf_counter()
         answer = method(problem)
-        runs[prefix] = Run(answer, problem.budget - problem.remaining, time.perf_counter() - start)
+        runs[prefix] = MethodResult(
+            answer, problem.budget - problem.remaining, time.perf_counter() - start
+        )
     return runs
 
 
-def _reproduction(space: Published, row: Row, runs: dict[str, list[Run]]) -> Record:
-    """Losses as the poster takes them: against its key, of the answer as it was given."""
+def _reproduction(space: Published, row: Row, runs: dict[str, list[MethodResult]]) -> Record:
+    """Losses as the poster computes them: against its key, with no cutting or padding."""
     key = space.published_key()
     record: Record = {}
     for name in PUBLISHED:
@@ -119,8 +125,8 @@ def _reproduction(space: Published, row: Row, runs: dict[str, list[Run]]) -> Rec
     return record
 
 
-def _audit(space: Published, runs: dict[str, list[Run]]) -> Record:
-    """What the key and LIME's samples hold, and losses by ``score``, against the truth."""
+def _audit(space: Published, runs: dict[str, list[MethodResult]]) -> Record:
+    """Losses against the true ranking, how right the key is, and how often LIME's samples flip."""
     key_score = score(space, space.published_key())
     record: Record = {
         "key_in_top_8": round(DEFAULT_K * key_score.precision),
@@ -136,5 +142,5 @@ def _audit(space: Published, runs: dict[str, list[Run]]) -> Record:
     return record
 
 
-def _median_queries(runs: list[Run]) -> int:
+def _median_queries(runs: list[MethodResult]) -> int:
     return round(statistics.median(run.queries for run in runs))

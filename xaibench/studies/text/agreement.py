@@ -1,4 +1,8 @@
-"""The agreement experiment: do set-ups of like stability point to the same words?"""
+"""The agreement experiment: do more stable set-ups agree more on which words matter?
+
+A set-up is a model, an explainer and that explainer's setting. Set-ups are put in bins by their
+mean stability, and compared with the others in their bin.
+"""
 
 import numpy as np
 import pandas as pd

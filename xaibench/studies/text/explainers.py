@@ -73,6 +73,7 @@ def _lime(logit: Logit, samples: int) -> Any:
 
 def _shapley(logit: Logit, permutations: int) -> Any:
     """Put the words back in random orders, and average what each word adds to the logit."""
+    # turns[i, word] is that word's place in the i-th order.
     turns = torch.stack([torch.randperm(logit.count) for _ in range(permutations)]).argsort()
     # Every order starts with no word and ends with all of them, so those two are evaluated once.
     empty, whole = logit(torch.tensor([[False], [True]]).expand(2, logit.count)).double()

@@ -1,4 +1,7 @@
-"""The paper's findings, each as a range in which a measured change has to lie."""
+"""The paper's findings, each as a range in which a measured change has to lie.
+
+A cell is one row of results: one text, explained by one explainer on one seed of one model.
+"""
 
 import math
 from collections.abc import Iterator
@@ -21,7 +24,7 @@ Sides = tuple[pd.DataFrame, pd.DataFrame]
 
 @dataclass(frozen=True)
 class Claim:
-    """The paper puts the relative change to the first side from the second in `expected`."""
+    """A finding: the relative change from `sides[1]` to `sides[0]` lies within `expected`."""
 
     experiment: str
     paper: str

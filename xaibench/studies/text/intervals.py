@@ -1,4 +1,4 @@
-"""95% intervals that cover both the choice of texts and the luck of training."""
+"""95% intervals that cover the variation between texts and between training seeds."""
 
 import math
 from collections.abc import Callable
@@ -32,8 +32,8 @@ def _by_cell(cells: pd.DataFrame, column: str) -> "pd.Series[float]":
 def _jackknife(sides: list["pd.Series[float]"], statistic: Callable[..., float]) -> Estimate:
     """Leave out each seed, then each text, and add the two variances.
 
-    Student's t with Satterthwaite's degrees of freedom widens the interval as it should when there
-    are only a few seeds, where a bootstrap would not. One seed or one text gives no interval.
+    The margin uses Student's t with Satterthwaite's degrees of freedom, because with only a few
+    seeds a bootstrap interval would be too narrow. One seed or one text gives no interval.
     """
     cells = pd.concat(sides, axis=1, ignore_index=True)
     value = float(statistic(*cells.mean()))

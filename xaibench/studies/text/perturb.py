@@ -50,7 +50,7 @@ class Perturber:
         return self.known_neighbours[token]
 
     def perturb(self, text: Encoded, count: int, seed: int) -> dict[tuple[int, ...], float]:
-        """That many distinct perturbations with their similarities, or none if they run out.
+        """`count` distinct perturbations with their similarities, or none if too few pass.
 
         One-token words are swapped for one-token words, so that positions still line up.
         """

@@ -47,7 +47,7 @@ class Model:
 
 @dataclass(frozen=True)
 class Measurement:
-    """Part of an experiment: each setting, on a model's first seeds and a task's first texts."""
+    """Part of an experiment: explain `texts` texts with each setting, on `seeds` trainings."""
 
     experiment: str
     model: Model
@@ -77,9 +77,9 @@ class Preset:
         return replace(self, measurements=measurements)
 
     def with_sparse_model(self, checkpoint: str) -> "Preset":
-        """Run a pretrained sparse model beside each dense one of the sparsity experiment.
+        """Add a pretrained sparse DistilBERT beside each dense one of the sparsity experiment.
 
-        It is a DistilBERT, so it is only compared with one, and a preset without one gains it.
+        If that experiment has no dense DistilBERT to compare it with, a small one is added too.
         """
         distilbert = [part for part in self.measurements if part.model.kind == DISTILBERT]
         dense = [r for r in distilbert if (r.experiment, r.model.sparsity) == ("sparsity", DENSE)]
@@ -93,7 +93,7 @@ class Preset:
 
 
 def stream(*parts: object) -> int:
-    """A random seed that depends only on what it is for, so that no result depends on the rest."""
+    """A random seed hashed from its purpose, so that no result depends on what ran before it."""
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:7])
 
 

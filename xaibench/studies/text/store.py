@@ -51,7 +51,7 @@ class Store:
         return self.get(*key)
 
     def require(self, what: str, value: object) -> None:
-        """Refuse to mix this run with one that differed in something that all results rest on."""
+        """Store `value` on first use, and refuse to resume if the folder holds a different one."""
         if self.keep((what,), lambda: value) != value:
             raise InputError(
                 f"{self.folder} holds a run with another {what}: choose another --out, or repeat "
