@@ -31,13 +31,14 @@ def test_all_clusters_up_to_an_order(max_order):
     assert count_clusters(4, max_order) == len(expected)
 
 
-@given(st.lists(halves, min_size=1, max_size=5), st.integers(1, 300))
-def test_best_aligned_equals_enumeration_with_ties_and_zeros(direction, k):
+@given(st.lists(halves, min_size=1, max_size=5), st.integers(1, 300), st.integers(1, 5))
+def test_best_aligned_equals_enumeration_with_ties_and_zeros(direction, k, max_order):
     def alignment(cluster):
         return naive.dot(cluster, direction) / naive.norm(cluster)
 
-    expected = sorted(map(alignment, naive.all_clusters(len(direction))), reverse=True)[:k]
-    found = xb.Ranking(best_aligned(np.array(direction), k)).clusters.tolist()
+    allowed = [c for c in naive.all_clusters(len(direction)) if np.count_nonzero(c) <= max_order]
+    expected = sorted(map(alignment, allowed), reverse=True)[:k]
+    found = xb.Ranking(best_aligned(np.array(direction), k, max_order)).clusters.tolist()
     assert list(map(alignment, found)) == pytest.approx(expected)
 
 

@@ -23,8 +23,9 @@ def ray_heights(coefficients, clusters, distance):
     return [height(coefficients, distance * np.array(c) / naive.norm(c)) for c in clusters]
 
 
-def greatest_heights(coefficients, dim, distance):
-    return sorted(ray_heights(coefficients, naive.all_clusters(dim), distance), reverse=True)[:8]
+def greatest_heights(coefficients, dim, distance, max_order=math.inf):
+    allowed = [c for c in naive.all_clusters(dim) if np.count_nonzero(c) <= max_order]
+    return sorted(ray_heights(coefficients, allowed, distance), reverse=True)[:8]
 
 
 def random_polynomial(rng, dim, degree):
@@ -60,9 +61,10 @@ def test_the_search_agrees_with_trying_every_cluster(seed):
     rng = np.random.default_rng(seed)
     dim = 2 + seed % 5
     coefficients = random_polynomial(rng, dim, 2 + seed % 2)
-    found = Polynomial(coefficients, dim).highest(1.5, 8).tolist()
-    expected = greatest_heights(coefficients, dim, 1.5)
-    assert ray_heights(coefficients, found, 1.5) == pytest.approx(expected)
+    for max_order in {1, 2, dim - 1, dim}:
+        found = Polynomial(coefficients, dim).highest(1.5, 8, max_order).tolist()
+        expected = greatest_heights(coefficients, dim, 1.5, max_order)
+        assert ray_heights(coefficients, found, 1.5) == pytest.approx(expected)
 
 
 def test_a_pure_three_way_interaction_is_found_among_many_features():

@@ -47,7 +47,7 @@ def recast(space, swap=False, unit=1.0, origin=0.0):
 def answer_of(method, space, budget, seed=0):
     """A checked answer. A query past the budget raises, so this also checks the budget."""
     problem = space.problem(budget, seed)
-    answer = check_answer(method(problem), space.dim)
+    answer = check_answer(method(problem), space.dim, space.max_order)
     assert len(answer) <= problem.k
     return answer
 
@@ -62,6 +62,18 @@ def test_any_budget_gets_a_valid_answer_in_silence(method, soft, capfd, caplog):
                 answer_of(method, xb.make_space(family, dim, 1000 + budget, soft=soft), budget)
     assert capfd.readouterr() == ("", "")
     assert not caplog.records
+
+
+@pytest.mark.parametrize(("dim", "max_order"), [(2, 1), (4, 3), (9, 2), (24, 3)])
+def test_keeps_to_the_limit_on_the_order(method, dim, max_order):
+    for family in ("plane", "coupled"):
+        space = xb.make_space(family, dim, 1000, soft=True)
+        parts = {"black_box": space.black_box, "answer_key": space.answer_key}
+        limited = xb.Space(
+            space.source, space.scale, label=space.label, max_order=max_order, **parts
+        )
+        for budget in (0, 3, 2 * dim + 2, 60 * dim):
+            answer_of(method, limited, budget)
 
 
 @pytest.mark.parametrize("model", [Everywhere, Nowhere])

@@ -1,14 +1,16 @@
 """The rivals learn what they should, and get the whole budget to do it."""
 
+import collections
 import subprocess
 import sys
 import tracemalloc
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import xaibench as xb
-from xaibench.methods.sampling import flips, in_shell, nearest_flips
+from xaibench.methods.sampling import flips, in_shell, nearest_flips, random_clusters
 
 RIVALS = ["lime", "shap", "shapiq", "rays", "growing-spheres", "hopskipjump"]
 
@@ -99,6 +101,13 @@ def test_a_shell_is_filled_evenly():
     lengths = np.linalg.norm(in_shell(problem, 20_000, 1, 2), axis=1)
     assert 1 <= lengths.min() < lengths.max() <= 2
     assert (lengths < 1.5).mean() == pytest.approx((1.5**3 - 1) / (2**3 - 1), abs=0.01)
+
+
+def test_random_clusters_are_uniform_among_those_allowed():
+    problem = FarWall(np.zeros(4), max_order=2).problem(0)
+    counts = collections.Counter(map(bytes, random_clusters(problem, 20_000)))
+    assert len(counts) == 1 + 8 + 24
+    assert stats.chisquare(list(counts.values())).pvalue > 0.001
 
 
 def test_nearest_flips_close_in_on_the_boundary():

@@ -7,13 +7,14 @@ import numpy as np
 from xaibench.core.arrays import Clusters, Floats
 
 
-def best_aligned(direction: Floats, k: int) -> Clusters:
+def best_aligned(direction: Floats, k: int, max_order: int | None = None) -> Clusters:
     """The k clusters of greatest direction·c / ‖c‖₂, best first, without enumerating them all.
 
     With the features sorted by size and mirrored to be positive, the best cluster of order r is
     the first r features. Every other cluster of that order follows from it by moves that never
     raise the alignment: carry a higher sign one place towards the smaller features, or negate the
-    last +1. A best-first walk over those moves therefore meets clusters in order.
+    last +1. A best-first walk over those moves therefore meets clusters from best to worst. No move
+    changes the order, so ``max_order`` only limits where the walk starts.
     """
     dim = len(direction)
     by_size = np.argsort(-np.abs(direction), kind="stable")
@@ -22,7 +23,7 @@ def best_aligned(direction: Floats, k: int) -> Clusters:
 
     heap = [
         (-float(prefix_alignments[last]), (np.arange(dim) <= last).astype(np.int8).tobytes())
-        for last in np.argsort(-prefix_alignments, kind="stable")[:k]
+        for last in np.argsort(-prefix_alignments[:max_order], kind="stable")[:k]
     ]
     heapq.heapify(heap)
     seen = {key for _, key in heap}

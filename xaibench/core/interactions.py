@@ -3,7 +3,7 @@
 import heapq
 import itertools
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -33,7 +33,7 @@ class Polynomial:
             (np.array(group), np.array([coefficients[term] for term in group])) for group in groups
         ]
 
-    def highest(self, distance: float, k: int) -> Clusters:
+    def highest(self, distance: float, k: int, max_order: int) -> Clusters:
         """The k clusters whose rays reach the highest values at that distance, highest first.
 
         This is exact for a linear g. Otherwise it is a best-first search that changes one feature
@@ -41,13 +41,13 @@ class Polynomial:
         """
         if not self._by_size:
             return np.zeros((0, self.dim), dtype=np.int8)
-        aligned = best_aligned(self.slopes, k)
+        aligned = best_aligned(self.slopes, k, max_order)
         if self._by_size[-1][0].shape[1] == 1:
             return aligned
         width = _BREADTH * k
         heights = {
             start.tobytes(): float(self._around(start, distance)[start[0] + 1, 0])
-            for start in [*aligned, *self._strongest_terms(k)]
+            for start in [*aligned, *self._strongest_terms(k, max_order)]
         }
         expanded: set[bytes] = set()
         while True:
@@ -58,19 +58,37 @@ class Polynomial:
             expanded.add(key)
             heights = {key: heights[key] for key in leaders}
             cluster = np.frombuffer(key, dtype=np.int8)
-            around = self._around(cluster, distance)
-            around[cluster + 1, np.arange(self.dim)] = -np.inf
-            for place in np.argsort(-around, axis=None, kind="stable")[:width].tolist():
-                state, feature = divmod(place, self.dim)
-                if around[state, feature] > -np.inf:
-                    neighbour = cluster.copy()
-                    neighbour[feature] = state - 1
-                    heights.setdefault(neighbour.tobytes(), float(around[state, feature]))
+            for neighbour, height in self._neighbours(cluster, distance, width, max_order):
+                heights.setdefault(neighbour.tobytes(), height)
 
-    def _strongest_terms(self, count: int) -> list[Clusters]:
+    def _neighbours(
+        self, cluster: Clusters, distance: float, count: int, max_order: int
+    ) -> Iterator[tuple[Clusters, float]]:
+        """The highest clusters that differ in one feature, with their heights.
+
+        A cluster at the limit on the order cannot add a feature, so it swaps one for another.
+        """
+        around = self._around(cluster, distance)
+        around[cluster + 1, np.arange(self.dim)] = -np.inf
+        if np.count_nonzero(cluster) == max_order < self.dim:
+            around[:, cluster == 0] = -np.inf
+            for feature in np.flatnonzero(cluster):
+                smaller = cluster.copy()
+                smaller[feature] = 0
+                yield from self._neighbours(smaller, distance, count, max_order)
+        for place in np.argsort(-around, axis=None, kind="stable")[:count].tolist():
+            state, feature = divmod(place, self.dim)
+            if around[state, feature] > -np.inf:
+                neighbour = cluster.copy()
+                neighbour[feature] = state - 1
+                yield neighbour, float(around[state, feature])
+
+    def _strongest_terms(self, count: int, max_order: int) -> list[Clusters]:
         """Clusters that move only the features of one strong term, in ways that raise it."""
         starts = []
         for features, coefficients in self._by_size:
+            if features.shape[1] > max_order:
+                break
             for term in np.argsort(-np.abs(coefficients), kind="stable")[:count]:
                 patterns = itertools.product((1, -1), repeat=features.shape[1])
                 raising = (signs for signs in patterns if coefficients[term] * np.prod(signs) > 0)

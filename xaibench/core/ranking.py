@@ -77,7 +77,7 @@ class Ranking:
         if not per_unit.any():
             return cls(np.zeros((0, problem.dim)))
         way_out = per_unit / np.abs(per_unit).max() * problem.scale * (1 - 2 * problem.label)
-        return cls(best_aligned(way_out, problem.k))
+        return cls(best_aligned(way_out, problem.k, problem.max_order))
 
     @classmethod
     def from_attributions(
@@ -116,7 +116,7 @@ class Ranking:
             return cls(np.zeros((0, problem.dim)))
         way_out = {term: (1 - 2 * problem.label) * value for term, value in gathered.items()}
         distance = float(np.linalg.norm(offsets, axis=1).mean())
-        return cls(fit_polynomial(way_out, offsets).highest(distance, problem.k))
+        return cls(fit_polynomial(way_out, offsets).highest(distance, problem.k, problem.max_order))
 
     @classmethod
     def from_importances(cls, problem: Problem, values: ArrayLike) -> Ranking:
@@ -150,7 +150,7 @@ class Ranking:
         offsets = (_finite_rows(problem, points, "Points") - problem.source) / problem.scale
         distances = np.linalg.norm(offsets, axis=1)
         nearest_first = np.argsort(distances, kind="stable")
-        clusters = cluster_of(offsets[nearest_first])
+        clusters = cluster_of(offsets[nearest_first], problem.max_order)
         kept = first_occurrences(clusters)[: problem.k]
         return cls(clusters[kept], distances[nearest_first][kept])
 

@@ -13,17 +13,20 @@ from xaibench.methods.sampling import BATCH_VALUES, flips, in_shell, nearest_fir
 # The budget is divided among this many balls and shells, times √(budget / d).
 _LAYERS = 10
 _WIDTH = 0.25
-# Making an enemy sparse costs d rows, so a small budget affords fewer than this many at a time.
+# Making an enemy sparse costs a row for each feature, so a small budget affords fewer than this.
 _SELECTED = 4
 
 
 def growing_spheres(problem: Problem) -> Ranking:
-    """Find near enemies and make them sparse, over and over, and rank all that are met."""
+    """Find near enemies and make them sparse, over and over, and rank all that are met.
+
+    Under a limit on the order, each sample moves only that many features.
+    """
     layers = 1 + int(_LAYERS * math.sqrt(problem.budget / problem.dim))
     rows = min(max(2, problem.budget // layers), BATCH_VALUES // problem.dim)
     # A shell's width is a share of its radius, and a smaller one where volume grows faster.
-    growth = math.exp(_WIDTH / math.sqrt(problem.dim))
-    radius = min(math.sqrt(problem.dim), problem.max_distance)
+    growth = math.exp(_WIDTH / math.sqrt(problem.max_order))
+    radius = min(math.sqrt(problem.max_order), problem.max_distance)
     selected = min(_SELECTED, math.ceil(problem.budget / (25 * problem.dim)))
     kept = np.zeros((0, problem.dim))
     while problem.remaining:
@@ -41,7 +44,7 @@ def _generate(problem: Problem, radius: float, growth: float, rows: int) -> tupl
     """
 
     def enemies_between(inner: float, outer: float) -> Floats:
-        drawn = in_shell(problem, min(rows, problem.remaining), inner, outer)
+        drawn = in_shell(problem, min(rows, problem.remaining), inner, outer, problem.max_order)
         return drawn[flips(problem, drawn)] if len(drawn) else drawn
 
     found = []
@@ -59,7 +62,7 @@ def _sparsify(problem: Problem, enemies: Floats) -> Floats:
     """Put each enemy's features back to the source, the least moved first, where it still flips."""
     sparse = enemies.copy()
     each = np.arange(len(sparse))
-    for features in np.argsort(np.abs(enemies), axis=1).T[:-1]:
+    for features in np.argsort(np.abs(enemies), axis=1).T[-problem.max_order : -1]:
         if not 0 < len(sparse) <= problem.remaining:
             break
         trial = sparse.copy()

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from xaibench.core.clusters import first_occurrences
+from xaibench.core.clusters import count_clusters, first_occurrences
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
+from xaibench.methods.sampling import random_clusters
 
 
 def random(problem: Problem) -> Ranking:
-    """k distinct clusters, each coordinate uniform on −1, 0 and +1."""
-    wanted = min(problem.k, 3**problem.dim - 1)
+    """k distinct clusters, drawn uniformly from all that are allowed."""
+    wanted = min(problem.k, count_clusters(problem.dim, problem.max_order))
     clusters = np.zeros((0, problem.dim), dtype=np.int8)
     while len(clusters) < wanted:
-        drawn = problem.rng.integers(-1, 2, size=(wanted, problem.dim), dtype=np.int8)
-        clusters = np.vstack([clusters, drawn])
+        clusters = np.vstack([clusters, random_clusters(problem, wanted)])
         clusters = clusters[first_occurrences(clusters)]
     return Ranking(clusters[:wanted])

@@ -10,6 +10,7 @@ from xaibench.core.arrays import Clusters, Integers
 from xaibench.core.errors import BudgetExhausted
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
+from xaibench.methods.sampling import random_clusters
 
 # A long stride needs no fine measurement: a share of the gain is enough.
 _SHARE_OF_GAIN = 0.25
@@ -36,9 +37,10 @@ class _Search:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        # The share of its distance to which a ray is bisected. One feature changes it by about 1/d,
-        # and a large budget can afford to tell smaller changes apart.
-        self.tolerance = 10 / max(100 * problem.dim, problem.budget)
+        # The share of its distance to which a ray is bisected. One feature changes that distance by
+        # about 1/max_order, and a large budget can afford to tell smaller changes apart.
+        order = problem.max_order
+        self.tolerance = 10 / max(100 * order, problem.budget * order // problem.dim)
         # A ray does not flip at its low distance, and flips at its high one.
         self.low: dict[bytes, float] = {}
         self.high: dict[bytes, float] = {}
@@ -48,10 +50,10 @@ class _Search:
     def descend(self) -> None:
         """Change blocks of features, halving the blocks after each pass, until nothing helps."""
         dim, rng = self.problem.dim, self.problem.rng
-        self.cluster = rng.integers(-1, 2, dim, dtype=np.int8)
+        self.cluster = random_clusters(self.problem, 1)[0]
         self.distance = self.problem.max_distance
         self._try(self.cluster)
-        size = dim
+        size = self.problem.max_order
         while True:
             before = self.cluster
             features = rng.permutation(dim)
@@ -68,14 +70,22 @@ class _Search:
         for turn in _TURNS:
             candidate = start.copy()
             candidate[block] = turn[signs]
+            self._make_room(candidate, block)
             self._try(candidate)
+
+    def _make_room(self, cluster: Clusters, block: Integers) -> None:
+        """Put random features outside the block back to 0, until the order is within its limit."""
+        if (excess := np.count_nonzero(cluster) - self.problem.max_order) > 0:
+            outside = cluster.copy()
+            outside[block] = 0
+            cluster[self.problem.rng.permutation(outside.nonzero()[0])[:excess]] = 0
 
     def _try(self, cluster: Clusters) -> None:
         """If the ray flips at the current distance, bisect it and make it the current ray."""
         if not self._flips(cluster, self.distance):
             return
         self.cluster, key = cluster, cluster.tobytes()
-        stride = self.high[key] / len(cluster)
+        stride = self.high[key] / self.problem.max_order
         while True:
             low, high = self.low.get(key, 0.0), self.high[key]
             gain = self.distance - high if self.distance < self.problem.max_distance else 0.0

@@ -3,15 +3,20 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from xaibench.core.arrays import Booleans, Floats
+from xaibench.core.arrays import Booleans, Clusters, Floats
+from xaibench.core.clusters import count_clusters
 from xaibench.core.problem import Problem
 
 # The most values that a rival puts in one matrix, so that memory does not grow with the budget.
 BATCH_VALUES = 2**20
 _ROUNDS = 32
+
+_Number = TypeVar("_Number", np.int8, np.float64)
 
 
 def rows_at(problem: Problem, offsets: Floats) -> Floats:
@@ -31,13 +36,40 @@ def probability(problem: Problem, offsets: Floats) -> Floats:
     return problem.predict_proba(rows_at(problem, offsets))[:, 1]
 
 
-def in_shell(problem: Problem, count: int, inner: float, outer: float) -> Floats:
-    """Offsets spread uniformly between two distances from the source."""
-    offsets = problem.rng.standard_normal((count, problem.dim))
+def random_clusters(problem: Problem, count: int) -> Clusters:
+    """Clusters drawn uniformly from all that are allowed, the zero cluster included."""
+    dim, max_order, rng = problem.dim, problem.max_order, problem.rng
+    if max_order == dim:
+        return rng.integers(-1, 2, size=(count, dim), dtype=np.int8)
+    total = 1 + count_clusters(dim, max_order)
+    shares = [(math.comb(dim, order) << order) / total for order in range(max_order + 1)]
+    orders = rng.choice(max_order + 1, size=(count, 1), p=shares)
+    signs = rng.choice(np.array([-1, 1], dtype=np.int8), size=(count, max_order))
+    return _on_random_features(problem, signs * (np.arange(max_order) < orders))
+
+
+def in_shell(
+    problem: Problem, count: int, inner: float, outer: float, order: int | None = None
+) -> Floats:
+    """Offsets spread uniformly between two distances from the source.
+
+    Each moves ``order`` features drawn at random, or by default all of them.
+    """
+    order = order or problem.dim
+    offsets = problem.rng.standard_normal((count, order))
     lengths = np.sqrt(np.vecdot(offsets, offsets))
-    volumes = problem.rng.uniform((inner / outer) ** problem.dim, 1, count)
-    offsets *= (outer * volumes ** (1 / problem.dim) / lengths)[:, None]
-    return offsets
+    volumes = problem.rng.uniform((inner / outer) ** order, 1, count)
+    offsets *= (outer * volumes ** (1 / order) / lengths)[:, None]
+    return offsets if order == problem.dim else _on_random_features(problem, offsets)
+
+
+def _on_random_features(problem: Problem, values: NDArray[_Number]) -> NDArray[_Number]:
+    """Rows that hold the values of each given row at distinct random features, and 0 elsewhere."""
+    count, order = values.shape
+    features = problem.rng.random((count, problem.dim)).argpartition(np.arange(order))[:, :order]
+    rows = np.zeros((count, problem.dim), dtype=values.dtype)
+    np.put_along_axis(rows, features, values, axis=1)
+    return rows
 
 
 def nearest_first(offsets: Floats) -> Floats:
