@@ -46,6 +46,9 @@ METHODS = {
     ),
     "dfest": BuiltIn("A search on the n-sphere, then A* over neighbouring clusters", "search"),
     "rays": BuiltIn("RayS: block changes of sign, kept when the ray flips sooner", "search"),
+    "random-rays": BuiltIn(
+        "Random clusters, each tried once at the k-th distance and bisected if it flips", "search"
+    ),
     "growing-spheres": BuiltIn(
         "Growing Spheres: counterfactuals from widening shells", "counterfactual"
     ),
