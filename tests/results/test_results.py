@@ -174,7 +174,7 @@ def test_runs_that_do_not_belong_together_are_refused(tmp_path, other, source_ha
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("run.json", '{"format": 2}', "upgrade"),
+        ("run.json", '{"format": 3}', "upgrade"),
         ("run.json", "[", "run.json is not JSON"),
         ("results.jsonl", "oops\n", "Line 1 of .* is not JSON"),
         ("results.jsonl", json.dumps(row(loss=float("nan"))), "Line 1 .* loss"),

@@ -111,8 +111,8 @@ class Results:
     @property
     def missing(self) -> int:
         """How many cells an unfinished run lacks. Merged runs have no plan to fall short of."""
-        settings = self.manifest.settings
-        return settings.size - len(self) if settings else 0
+        planned = self.manifest.planned
+        return 0 if planned is None else planned - len(self)
 
     def summary(self, by: str = "dim") -> pd.DataFrame:
         """Mean loss for each method, by ``dim``, ``family``, ``budget`` or ``order``.

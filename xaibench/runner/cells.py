@@ -14,7 +14,8 @@ from xaibench.core.errors import BudgetExhausted, InputError, InvalidAnswer
 from xaibench.core.limits import DEFAULT_K
 from xaibench.core.ranking import Ranking, check_answer
 from xaibench.core.space import Space
-from xaibench.results.records import Row, Status
+from xaibench.results.kinds import built_in_kind
+from xaibench.results.records import Row, Status, score_fields
 from xaibench.runner.failures import describe
 from xaibench.runner.plan import Cell, Plan
 from xaibench.runner.plugins import Function, Plugin
@@ -42,7 +43,7 @@ class CellRunner:
         """Call a method on a small space outside the suites, so that it imports and compiles."""
         settings = self._plan.settings
         dim = min(settings.dims[0], 8)
-        space = make_space("funnel", dim, _WARM_UP_INSTANCE, soft=settings.soft)
+        space = make_space("funnel", dim, _WARM_UP_INSTANCE, soft=settings.access != "labels")
         budget_per_dim = min(settings.budget_per_dim[-1], 100)
         self._attempt(Cell("funnel", dim, _WARM_UP_INSTANCE, budget_per_dim, method), space)
 
@@ -55,9 +56,10 @@ class CellRunner:
         with self._plan.families[cell.family].active():
             answer, queries, seconds = self._attempt(cell, space)
             row = failed_row(self._plan, cell, self.build(cell), seconds)
-            row["queries"] = queries
+            row["queries"], row["access"] = queries, space.access
+            row["exact"], row["max_order"] = space.exact, space.max_order
             if isinstance(answer, Ranking):
-                row["loss"], row["precision"], row["regret"] = score(space, answer)[:3]
+                row.update(score_fields(score(space, answer)))
                 row["status"], row["clusters"] = "ok", answer.strings[:DEFAULT_K]
             else:
                 row["status"], row["error"] = answer
@@ -67,9 +69,9 @@ class CellRunner:
         """The answer or the failure, the queries and the seconds."""
         plugin = self._plan.methods[cell.method]
         method = self._function(plugin)
-        problem = space.problem(cell.budget, self._plan.settings.seed)
+        problem = space.problem(cell.budget, cell.seed)
         answer: Ranking | tuple[Status, str]
-        _seed_globals(self._plan.settings.seed, *cell.space, cell.budget)
+        _seed_globals(cell.seed, *cell.space, cell.budget)
         with plugin.active():
             start = time.perf_counter()
             try:
@@ -108,19 +110,21 @@ def failed_row(plan: Plan, cell: Cell, order: int, seconds: float) -> Row:
     """The row of a cell that gave no answer. Until more is known, it is charged its budget."""
     return Row(
         method=cell.method,
+        kind=built_in_kind(plan.methods[cell.method].spec),
         suite=plan.settings.suite,
         revision=plan.settings.revision,
         family=cell.family,
         dim=cell.dim,
         instance=cell.instance,
-        seed=plan.settings.seed,
+        seed=cell.seed,
         budget_per_dim=cell.budget_per_dim,
         budget=cell.budget,
+        access=plan.settings.access,
+        exact=True,
+        max_order=cell.dim,
         order=order,
         status="error",
-        loss=FAILED.loss,
-        precision=FAILED.precision,
-        regret=FAILED.regret,
+        **score_fields(FAILED),
         queries=cell.budget,
         seconds=round(seconds, 6),
         clusters=[],

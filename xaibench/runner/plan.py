@@ -30,10 +30,12 @@ class Cell(NamedTuple):
     instance: int
     budget_per_dim: int
     method: str
+    seed: int = 0
 
     @classmethod
     def of(cls, row: Row) -> "Cell":
-        return cls(row["family"], row["dim"], row["instance"], row["budget_per_dim"], row["method"])
+        space = row["family"], row["dim"], row["instance"]
+        return cls(*space, row["budget_per_dim"], row["method"], row["seed"])
 
     @property
     def space(self) -> tuple[str, int, int]:
@@ -82,9 +84,10 @@ class Plan:
             passes, settings.instances, settings.families, settings.dims
         ):
             yield [
-                Cell(family, dim, instance, budget, method)
+                Cell(family, dim, instance, budget, method, seed)
                 for budget in settings.budget_per_dim
                 for method in methods
+                for seed in settings.seeds
             ]
 
 
@@ -130,13 +133,13 @@ def make_plan(
     settings = Settings(
         suite=suite if in_suite else CUSTOM,
         revision=base.revision,
-        soft=base.access != "labels",
+        access=base.access,
         methods=list(by_name),
         families=[family.name for family in spaces],
         dims=chosen_dims,
         instances=chosen_instances,
         budget_per_dim=budgets,
-        seed=seed,
+        seeds=[seed],
         timeout=timeout,
     )
     if settings.size > MAX_CELLS:
