@@ -4,15 +4,12 @@ import os
 import threading
 import uuid
 import weakref
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from xaibench.core.arrays import Floats, Integers
 from xaibench.core.errors import BudgetExhausted, InputError
 from xaibench.core.model import Model
 from xaibench.core.nearest_flips import NearestFlips
-
-_Output = TypeVar("_Output")
 
 NO_GRADIENTS = (
     "This model gives no gradients. The gradient suite has them: run with --suite gradient, or "
@@ -27,8 +24,8 @@ _OTHER_PROCESS = (
 class Meter:
     """Counts each row once, whichever thread or copy of the problem sends it.
 
-    A copy of a meter, also by way of a pickle, is the meter itself. In another process, forked or
-    not, nothing could count the rows, so it refuses them.
+    A query that fails costs nothing. A copy of a meter, also by way of a pickle, is the meter
+    itself. In another process, forked or not, nothing could count the rows, so it refuses them.
     """
 
     def __init__(self, model: Model, budget: int, nearest_flips: NearestFlips) -> None:
@@ -38,40 +35,48 @@ class Meter:
         self._token: str | None = None
 
     def labels(self, rows: Floats) -> Integers:
-        labels = self._spend(self._model.labels, rows)
-        self._nearest_flips.note(rows, labels)
+        with self._local_lock():
+            labels = self._model.labels(self._affordable(rows))
+            self._charge(rows, labels)
         return labels
 
     def probabilities(self, rows: Floats) -> Floats:
-        probabilities = self._spend(self._model.probabilities_or_labels, rows)
-        self._nearest_flips.note(rows, probabilities[:, 1])
+        with self._local_lock():
+            probabilities = self._model.probabilities_or_labels(self._affordable(rows))
+            self._charge(rows, probabilities[:, 1])
         return probabilities
 
     def gradients(self, rows: Floats) -> tuple[Floats, Floats]:
         if self._model.gradients is None:
             raise InputError(NO_GRADIENTS)
-        probabilities, slopes = self._spend(self._model.gradients, rows)
-        self._nearest_flips.note(rows, probabilities[:, 1])
+        with self._local_lock():
+            probabilities, slopes = self._model.gradients(self._affordable(rows))
+            self._charge(rows, probabilities[:, 1])
         return probabilities, slopes
 
     def flips_seen(self) -> Floats:
-        return self._nearest_flips.rows()
+        with self._local_lock():
+            return self._nearest_flips.rows()
 
-    def _spend(self, ask: Callable[[Floats], _Output], rows: Floats) -> _Output:
+    def _local_lock(self) -> threading.Lock:
+        # Checked first, since a fork may have copied the lock while another thread held it.
         if os.getpid() != self._process:
             raise InputError(_OTHER_PROCESS)
-        # The lock is held while the model answers, so a query that fails costs nothing.
-        with self._lock:
-            if len(rows) > self.remaining:
-                raise BudgetExhausted(
-                    f"A query of {len(rows):,} rows passes the budget: {self.remaining:,} of "
-                    f"{self._budget:,} are left. Size each batch by problem.remaining, or catch "
-                    "xb.BudgetExhausted and return xb.Ranking.from_queries(problem)."
-                )
-            output = ask(rows)
-            self.remaining -= len(rows)
-            self.calls += 1
-        return output
+        return self._lock
+
+    def _affordable(self, rows: Floats) -> Floats:
+        if len(rows) > self.remaining:
+            raise BudgetExhausted(
+                f"A query of {len(rows):,} rows passes the budget: {self.remaining:,} of "
+                f"{self._budget:,} are left. Size each batch by problem.remaining, or catch "
+                "xb.BudgetExhausted and return xb.Ranking.from_queries(problem)."
+            )
+        return rows
+
+    def _charge(self, rows: Floats, outputs: Floats | Integers) -> None:
+        self.remaining -= len(rows)
+        self.calls += 1
+        self._nearest_flips.note(rows, outputs)
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._token = self._token or uuid.uuid4().hex

@@ -1,82 +1,78 @@
 """The nearest flips among all the rows that a method has sent, kept in bounded memory."""
 
-import threading
-
 import numpy as np
 
 from xaibench.core.arrays import Floats, Integers
 from xaibench.core.clusters import cluster_of, first_occurrences
 from xaibench.core.compiled import kernel
 
-# Small batches wait until they hold this many values, as sorting them one by one would be slow.
-_WAITING_VALUES = 2**13
-_ROWS_AT_ONCE = 64
+# Finding clusters row by row would be slow, so this many candidates are collected first.
+_CANDIDATES = 128
 
 
 class NearestFlips:
-    """Keeps the nearest flipped row of each of the k nearest clusters."""
+    """Keeps the nearest flipped row of each of the k nearest clusters. It is not thread-safe."""
 
     def __init__(self, source: Floats, scale: Floats, label: int, k: int, max_order: int) -> None:
-        self._source, self._scale = source, scale
+        self._frame = np.array([source, 1 / scale])
         self._label, self._k, self._max_order = label, k, max_order
-        self._rows, self._distances = np.zeros((0, len(source))), np.zeros(0)
-        self._waiting_rows: list[bytes] = []
-        self._waiting_outputs: list[float] = []
-        self._lock = threading.Lock()
+        # The first ``_count`` rows are in use. No row farther than ``_kth`` can be among the k.
+        self._rows = np.empty((k + _CANDIDATES, len(source)))
+        self._count, self._kth = 0, np.inf
 
     def note(self, rows: Floats, outputs: Floats | Integers) -> None:
         """Take in rows, with the label or the probability of class 1 that each was given."""
-        with self._lock:
-            if rows.size >= _WAITING_VALUES:
-                self._merge(rows, outputs.astype(np.float64))
-                return
-            self._waiting_rows.append(rows.tobytes())
-            self._waiting_outputs += outputs.tolist()
-            if len(self._waiting_outputs) * rows.shape[1] >= 8 * _WAITING_VALUES:
-                self._merge_waiting()
+        if len(rows) == 1 and (outputs.item() > 0.5) == self._label:
+            return  # The commonest query of a search need not pay for a call of the kernel.
+        done = 0
+        while done < len(rows):
+            done, self._count = _collect(
+                rows, outputs, done, self._label, self._frame, self._kth, self._rows, self._count
+            )
+            if self._count == len(self._rows):
+                self._thin_out()
 
     def rows(self) -> Floats:
         """The rows kept, nearest first."""
-        with self._lock:
-            self._merge_waiting()
-            return self._rows.copy()
+        self._thin_out()
+        return self._rows[: self._count].copy()
 
-    def _merge_waiting(self) -> None:
-        rows = np.frombuffer(bytearray().join(self._waiting_rows)).reshape(-1, len(self._source))
-        self._merge(rows, np.array(self._waiting_outputs, dtype=np.float64))
-        self._waiting_rows, self._waiting_outputs = [], []
-
-    def _merge(self, rows: Floats, outputs: Floats) -> None:
-        distances = _flip_distances(rows, outputs, self._source, 1 / self._scale, self._label)
-        while True:
-            kth = self._distances[-1] if len(self._distances) == self._k else np.inf
-            nearer = np.flatnonzero(distances < kth)
-            if not len(nearer):
-                return
-            # The nearest few usually fill the list, and so rule out all the others.
-            count = max(_ROWS_AT_ONCE, len(nearer) // 8 * (kth < np.inf))
-            nearer = nearer[np.argpartition(distances[nearer], min(count, len(nearer) - 1))[:count]]
-            self._keep(np.vstack([self._rows, rows[nearer]]), distances[nearer])
-            distances[nearer] = np.inf
-
-    def _keep(self, rows: Floats, new_distances: Floats) -> None:
-        distances = np.concatenate([self._distances, new_distances])
+    def _thin_out(self) -> None:
+        offsets = (self._rows[: self._count] - self._frame[0]) * self._frame[1]
+        distances = np.sqrt(np.vecdot(offsets, offsets))
         nearest_first = np.argsort(distances, kind="stable")
-        clusters = cluster_of((rows[nearest_first] - self._source) / self._scale, self._max_order)
+        clusters = cluster_of(offsets[nearest_first], self._max_order)
         kept = nearest_first[first_occurrences(clusters)[: self._k]]
-        self._rows, self._distances = rows[kept], distances[kept]
+        self._count = len(kept)
+        self._rows[: self._count] = self._rows[kept]
+        if self._count == self._k:
+            self._kth = float(distances[kept[-1]])
 
 
 @kernel
-def _flip_distances(
-    rows: Floats, outputs: Floats, source: Floats, inverse_scale: Floats, label: int
-) -> Floats:
-    """Each row's distance from the source, or infinity if it does not flip."""
-    distances = np.full(len(rows), np.inf)
-    for row in range(len(rows)):
+def _collect(
+    rows: Floats,
+    outputs: Floats | Integers,
+    start: int,
+    label: int,
+    frame: Floats,
+    kth: float,
+    collected: Floats,
+    count: int,
+) -> tuple[int, int]:
+    """Append the rows from ``start`` on that flip nearer than ``kth``, until there is no room.
+
+    Return the next row to look at, and the new count of collected rows.
+    """
+    for row in range(start, len(rows)):
         if (outputs[row] > 0.5) != label:
             squared = 0.0
             for feature in range(rows.shape[1]):
-                squared += ((rows[row, feature] - source[feature]) * inverse_scale[feature]) ** 2
-            distances[row] = np.sqrt(squared)
-    return distances
+                squared += ((rows[row, feature] - frame[0, feature]) * frame[1, feature]) ** 2
+            if squared < kth * kth:
+                for feature in range(rows.shape[1]):
+                    collected[count, feature] = rows[row, feature]
+                count += 1
+                if count == len(collected):
+                    return row + 1, count
+    return len(rows), count

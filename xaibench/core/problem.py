@@ -1,20 +1,26 @@
 """All that a method sees of a model."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xaibench.core.arrays import Floats, Integers, as_floats, as_rows, read_only
 from xaibench.core.clusters import ClustersLike, as_clusters, directions
-from xaibench.core.errors import InputError
+from xaibench.core.errors import InputError, require_extra
 from xaibench.core.limits import DEFAULT_K, check_budget, check_k, check_seed
 from xaibench.core.meter import Meter
 from xaibench.core.model import Model
 from xaibench.core.nearest_flips import NearestFlips
+
+if TYPE_CHECKING:
+    from xaibench.core.estimator import MeteredClassifier
+    from xaibench.core.torch_module import MeteredModule
 
 
 class Problem:
@@ -131,6 +137,40 @@ class Problem:
             [(1, 2), (1, 4)]
         """
         return self._meter.gradients(as_rows(X, self.dim))
+
+    def as_estimator(self) -> MeteredClassifier:
+        """The model as a fitted scikit-learn classifier, for libraries that expect one.
+
+        It takes arrays and frames, whose columns it reads by position. Each row costs one query.
+
+        Example:
+            >>> problem = xb.make_space("plane", dim=4).problem(budget=10)
+            >>> model = problem.as_estimator()
+            >>> model.predict_proba(problem.background[:3]).shape, problem.remaining
+            ((3, 2), 7)
+        """
+        from xaibench.core.estimator import MeteredClassifier
+
+        return MeteredClassifier(self._meter, self.dim)
+
+    def as_module(self) -> MeteredModule:
+        """The model as a torch module that returns the probabilities of class 0 and class 1.
+
+        A row's forward and backward pass together cost one query. The backward pass needs a model
+        with gradients, and the module has no layers to read. It needs the ``torch`` extra.
+
+        Example:
+            >>> import torch
+            >>> problem = xb.make_space("plane", dim=4, gradients=True).problem(budget=10)
+            >>> x = torch.tensor(problem.source[None], requires_grad=True)
+            >>> problem.as_module()(x)[0, 1].backward()
+            >>> tuple(x.grad.shape), problem.remaining
+            ((1, 4), 9)
+        """
+        require_extra("problem.as_module()", "torch", "torch")
+        from xaibench.core.torch_module import MeteredModule
+
+        return MeteredModule(self._meter, self.dim, has_gradients=self.access == "gradients")
 
     def flips_seen(self) -> Floats:
         """The nearest flipped row of each of the k nearest clusters, among all rows sent so far.

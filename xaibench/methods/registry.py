@@ -50,10 +50,10 @@ METHODS = {
         "Random clusters, each tried once at the k-th distance and bisected if it flips", "search"
     ),
     "growing-spheres": BuiltIn(
-        "Growing Spheres: counterfactuals from widening shells", "counterfactual"
+        "Growing Spheres: counterfactuals from widening shells", "counterfactual", version="2"
     ),
     "hopskipjump": BuiltIn(
-        "The HopSkipJump boundary attack, through ART", "counterfactual", extra="art"
+        "The HopSkipJump boundary attack, through ART", "counterfactual", extra="art", version="2"
     ),
     "lime": BuiltIn("LIME's linear surrogate, through lime", "attribution"),
     "shap": BuiltIn("Shapley values against rows that flip, through shap", "attribution"),
