@@ -1,7 +1,7 @@
 """An answer key: how far each ray goes before it flips, and which rays flip soonest."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from xaibench.core.arrays import Clusters, Floats
 from xaibench.core.clusters import ClustersLike, all_clusters, count_clusters
@@ -22,12 +22,14 @@ class Key:
         nearest: Given k, gives distinct clusters, in any order, that include the k nearest.
         exact: False if the distances come from walking in steps, which can miss a thin flip.
         lists_ties: Whether ``nearest`` also includes the clusters that tie with the k-th.
+        notes: What the key has found out so far and need not find again, as plain numbers.
     """
 
     distances: Callable[[Clusters], Floats]
     nearest: Callable[[int], ClustersLike]
     exact: bool = True
     lists_ties: bool = False
+    notes: dict[str, int] = field(default_factory=dict)
 
 
 def every_cluster(dim: int, max_order: int, k: int) -> Clusters:

@@ -9,6 +9,7 @@ import numpy as np
 from xaibench.core.arrays import Booleans, Clusters, Floats
 from xaibench.core.clusters import ClustersLike, as_clusters, directions
 from xaibench.core.errors import InputError
+from xaibench.core.key import Key
 from xaibench.core.limits import DEFAULT_K
 
 COARSE_STEPS = 256
@@ -43,6 +44,10 @@ class RayWalker:
     ) -> None:
         self._flips, self._candidates, self._dim = flips, candidates, dim
         self._coarse_step = max_distance / COARSE_STEPS
+        self._notes: dict[str, int] = {}
+
+    def as_key(self, *, lists_ties: bool) -> Key:
+        return Key(self.distances, self.nearest, False, lists_ties, self._notes)
 
     def distances(self, clusters: Clusters) -> Floats:
         rays = directions(clusters)
@@ -65,6 +70,14 @@ class RayWalker:
     @cached_property
     def _stops(self) -> Floats:
         """The distances at which rays are tried: fine up to the k-th flip, and coarse after it."""
+        if not self._notes:
+            self._notes.update(self._coarse_walk())
+        inside, parts = self._notes["inside"], self._notes["parts"]
+        fine = np.arange(1, inside * parts + 1) / parts
+        return np.concatenate([fine, np.arange(inside, COARSE_STEPS) + 1]) * self._coarse_step
+
+    def _coarse_walk(self) -> dict[str, int]:
+        """How many coarse steps lie inside the k-th distance, and how many parts each is cut in."""
         if self._flips(np.zeros((1, self._dim)))[0]:
             raise InputError("This space flips at its own source, which must not flip.")
         rays = directions(as_clusters(self._candidates(DEFAULT_K), self._dim))
@@ -72,9 +85,7 @@ class RayWalker:
         _, high = self._brackets(rays, coarse * self._coarse_step, enough=DEFAULT_K)
         kth = np.sort(high)[:DEFAULT_K].max() if len(high) else math.inf
         inside = round(min(kth / self._coarse_step, COARSE_STEPS))
-        parts = math.ceil(fine_steps(len(rays)) / inside)
-        fine = np.arange(1, inside * parts + 1) / parts
-        return np.concatenate([fine, coarse[inside:]]) * self._coarse_step
+        return {"inside": inside, "parts": math.ceil(fine_steps(len(rays)) / inside)}
 
     def _brackets(self, rays: Floats, stops: Floats, enough: int) -> tuple[Floats, Floats]:
         """For each ray, the stop at which it first flips, or infinity, and the stop before that.

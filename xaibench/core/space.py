@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,7 @@ from xaibench.core.arrays import (
     as_rows,
     read_only,
 )
-from xaibench.core.clusters import ClustersLike, as_clusters, first_occurrences
+from xaibench.core.clusters import ClustersLike, as_clusters, first_occurrences, to_strings
 from xaibench.core.errors import InputError, check_integer
 from xaibench.core.key import TIE, Key, every_cluster
 from xaibench.core.limits import BACKGROUND_ROWS, DEFAULT_K, MAX_DIM, check_dim, check_k
@@ -227,13 +227,24 @@ class Space:
             self._rankings[k] = clusters[kept], distances[kept]
         return self._rankings[k]
 
+    def _known(self) -> dict[str, Any]:
+        """For the runner: what the key has worked out so far, as JSON can hold it."""
+        rankings = [(k, to_strings(c), d.tolist()) for k, (c, d) in self._rankings.items()]
+        return {"rankings": rankings, "notes": self.answer_key.notes}
+
+    def _recall(self, known: dict[str, Any]) -> None:
+        """Take over what the same space has worked out in another process."""
+        self.answer_key.notes.update(known["notes"])
+        for k, strings, distances in known["rankings"]:
+            self._rankings[k] = as_clusters(strings, self.dim), np.array(distances, np.float64)
+
     def _key_of_subclass(self) -> Key:
         nearest = getattr(self, "nearest", None)
         candidates = nearest or partial(every_cluster, self.dim, self.max_order)
         if ray_distances := getattr(self, "ray_distances", None):
             return Key(ray_distances, candidates, lists_ties=not nearest)
         walker = RayWalker(self._checked_flips, candidates, self.dim, self.max_distance)
-        return Key(walker.distances, walker.nearest, exact=False, lists_ties=not nearest)
+        return walker.as_key(lists_ties=not nearest)
 
     def _labels_by_flips(self, rows: Floats) -> Integers:
         if not np.isfinite(rows).all():

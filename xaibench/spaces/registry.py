@@ -16,6 +16,7 @@ from xaibench.spaces.plane import Plane
 from xaibench.spaces.published import Published
 from xaibench.spaces.sparse import Sparse
 from xaibench.spaces.sphere import Sphere
+from xaibench.spaces.trained import TRAINED_DIMS, TrainedSpace
 
 
 class Family(NamedTuple):
@@ -37,6 +38,10 @@ def _generated(boundary: type[Boundary], access: Access = "probabilities") -> Fa
     return Family(str(boundary.__doc__).rstrip("."), partial(GeneratedSpace, boundary), access)
 
 
+def _trained(name: str, summary: str, access: Access = "probabilities") -> Family:
+    return Family(summary, partial(TrainedSpace, name), access, TRAINED_DIMS)
+
+
 FAMILIES = {
     "funnel": _generated(Funnel),
     "sparse": _generated(Sparse),
@@ -45,6 +50,10 @@ FAMILIES = {
     "plane": _generated(Plane, "gradients"),
     "sphere": _generated(Sphere, "gradients"),
     "published": Family("The poster's own model: a funnel at the origin", Published),
+    "forest": _trained("forest", "A random forest of 50 trees, trained on real data"),
+    "boosting": _trained("boosting", "100 boosted trees, trained on real data"),
+    "network": _trained("network", "A ReLU network with two hidden layers", "gradients"),
+    "deep": _trained("deep", "A ReLU network with four hidden layers", "gradients"),
 }
 STANDARD_FAMILIES = ("funnel", "sparse", "basins", "coupled", "plane", "sphere")
 

@@ -1,0 +1,132 @@
+"""The exact key of a classifier whose weights are known, by branch and bound over the clusters."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from xaibench.core.arrays import Clusters, Floats, Integers
+from xaibench.core.key import TIE, Key
+from xaibench.models.classifier import Classifier, Rays
+
+# The search covers one shell of distances after another, since bounds are tighter on a thin shell.
+_FIRST_RADIUS, _GROWTH = 0.25, 1.3
+# Bounds are rounded too, so a cluster is ruled out only if it falls short by more than this.
+_SLACK = 1e-9
+
+
+class ExactKey:
+    """Walks rays piece by piece, and skips those that a bound shows cannot flip soon enough."""
+
+    def __init__(
+        self,
+        classifier: Classifier,
+        source: Floats,
+        scale: Floats,
+        max_order: int,
+        max_distance: float,
+    ) -> None:
+        self._classifier, self._source, self._scale = classifier, source, scale
+        self._max_order, self._max_distance = max_order, max_distance
+
+    @cached_property
+    def rays(self) -> Rays:
+        return self._classifier.rays(self._source, self._scale)
+
+    def as_key(self) -> Key:
+        return Key(self.distances, self.nearest, lists_ties=True)
+
+    def distances(self, clusters: Clusters) -> Floats:
+        orders = np.count_nonzero(clusters, axis=1)
+        distances = np.empty(len(clusters))
+        for order in set(orders.tolist()):
+            moves, length = moves_of(clusters[orders == order])[:, :order], math.sqrt(order)
+            steps = self.rays.first_flips(np.ascontiguousarray(moves), self._max_distance / length)
+            distances[orders == order] = steps * length
+        return distances
+
+    def nearest(self, k: int, unless_nearer_than: float = 0.0) -> Clusters:
+        """The k nearest clusters and their ties, in an order that no rounding affects.
+
+        It gives none, and so ends early, once it meets a flip nearer than ``unless_nearer_than``.
+        """
+        search = _Search(self.rays, k)
+        every_move, inner = np.arange(2 * len(self._source)), 0.0
+        while inner < min(search.kth, self._max_distance):
+            outer = min(max(_GROWTH * inner, _FIRST_RADIUS), self._max_distance)
+            for order in range(1, self._max_order + 1):
+                search.extend(every_move[:0], every_move, order, inner, outer)
+            if min(search.found.values(), default=math.inf) < unless_nearer_than:
+                search.found.clear()
+                break
+            inner = outer
+        found = sorted(moves for moves, at in search.found.items() if at <= search.kth)
+        padded = [[*moves, *[-1] * (self._max_order - len(moves))] for moves in found]
+        table = np.array(padded, dtype=np.int64).reshape(-1, self._max_order)
+        return clusters_of(table, len(self._source))
+
+
+class _Search:
+    """The flips found so far, and the distance past which no more are wanted."""
+
+    def __init__(self, rays: Rays, k: int) -> None:
+        self.found: dict[tuple[int, ...], float] = {}
+        self.kth = math.inf
+        self._rays, self._k = rays, k
+
+    def extend(
+        self, made: Integers, candidates: Integers, free: int, inner: float, outer: float
+    ) -> None:
+        """Find the clusters that add ``free`` candidates to ``made``, and flip within a shell."""
+        length = math.sqrt(len(made) + free)
+        far = min(outer, self.kth) / length
+        needed, gains = self._rays.bound(made, candidates, free, inner / length, far)
+        needed = needed[:, None] - _SLACK
+        if free == 1:
+            if len(last := candidates[(gains >= needed).any(axis=0)]):
+                self._walk(made, last, far, length)
+            return
+
+        # With the most promising moves first, each is combined only with weaker ones.
+        best_first = np.argsort((needed / free - gains).min(axis=0), kind="stable")
+        candidates, gains = candidates[best_first], gains[:, best_first]
+        best_later = np.maximum.accumulate(gains[:, :0:-1], axis=1)[:, ::-1]
+        # What the next move would have to gain, if all after it gained the most that any can.
+        wanted = needed - gains[:, :-1] - (free - 2) * best_later
+        for place in np.flatnonzero((best_later >= wanted).any(axis=0)).tolist():
+            move, later = candidates[place], candidates[place + 1 :]
+            viable = (gains[:, place + 1 :] >= wanted[:, place, None]).any(axis=0)
+            later = later[viable & (later != move ^ 1)]
+            if len(later) >= free - 1:
+                self.extend(np.append(made, move), later, free - 1, inner, outer)
+
+    def _walk(self, made: Integers, last: Integers, far: float, length: float) -> None:
+        moves = np.empty((len(last), len(made) + 1), dtype=np.int64)
+        moves[:, :-1], moves[:, -1] = made, last
+        steps = self._rays.first_flips(moves, far)
+        if not len(flipped := np.flatnonzero(steps < np.inf)):
+            return
+        names = map(tuple, np.sort(moves[flipped], axis=1).tolist())
+        self.found.update(zip(names, (steps[flipped] * length).tolist(), strict=True))
+        if len(self.found) >= self._k:
+            distances = np.fromiter(self.found.values(), np.float64)
+            self.kth = float(np.partition(distances, self._k - 1)[self._k - 1]) * (1 + TIE)
+
+
+def moves_of(clusters: Clusters) -> Integers:
+    """A row of moves for each cluster, filled up with −1."""
+    rows, features = np.nonzero(clusters)
+    orders = np.count_nonzero(clusters, axis=1)
+    moves = np.full((len(clusters), orders.max(initial=0)), -1)
+    places = np.arange(len(rows)) - (np.cumsum(orders) - orders)[rows]
+    moves[rows, places] = 2 * features + (clusters[rows, features] > 0)
+    return moves
+
+
+def clusters_of(moves: Integers, dim: int) -> Clusters:
+    """The reverse of ``moves_of``."""
+    clusters = np.zeros((len(moves), dim), dtype=np.int8)
+    rows, places = np.nonzero(moves >= 0)
+    features, raised = np.divmod(moves[rows, places], 2)
+    clusters[rows, features] = 2 * raised - 1
+    return clusters
