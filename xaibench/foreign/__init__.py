@@ -1,0 +1,1 @@
+"""Tables and models as users have them, behind one interface each."""
