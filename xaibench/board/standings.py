@@ -12,7 +12,7 @@ from xaibench.board.answers import spaces_of
 from xaibench.board.rescore import Checked, Rescorer
 from xaibench.core.arrays import Floats
 from xaibench.results.summary import HIGHEST_ORDER
-from xaibench.scoring.bootstrap import ROUNDING, estimate_columns
+from xaibench.results._bootstrap import ROUNDING, estimate_columns
 from xaibench.scoring.intervals import SPACE
 from xaibench.scoring.scores import Score
 from xaibench.spaces.suites import SUITES

@@ -9,7 +9,7 @@ import pandas as pd
 
 from xaibench.core.errors import InputError, check_choice
 from xaibench.results.records import REFERENCE
-from xaibench.scoring.intervals import SPACE, estimate, mean_score, paired_difference
+from xaibench.results._intervals import SPACE, estimate, mean_score, paired_difference
 
 GROUPINGS = ("dim", "family", "budget", "order")
 SCORES = ("loss", "precision", "regret")

@@ -1,66 +1,65 @@
-"""The stratified bootstrap behind every 95% interval, for many columns of scores at once."""
+"""The stratified bootstrap behind every 95% interval, for many series of scores at once.
+
+A series is one row of an array, with a value for each space. Its interval is the same to the last
+bit whatever other series are beside it, so that no two tables ever round apart.
+"""
 
 from functools import lru_cache
 
 import numpy as np
 from scipy.special import stdtrit
 
-from xaibench.core.arrays import Floats
+from xaibench.core.arrays import Floats, Integers
 
 RESAMPLES = 2000
-ROUNDING = 1e-12
 # With more spaces than this, resampling would take much memory only to find Student's interval.
 _MOST_RESAMPLED = 2000
+# Sums of multiples of this are exact, so the order in which BLAS adds them does not matter.
+_GRAIN = 2.0**-46
 
 
-def estimate_columns(values: Floats, sizes: list[int], weights: Floats | None = None) -> Floats:
-    """Rows of means, lows and highs. The ends are not clipped to a score's range.
+def margins(shares: Floats, sizes: Integers, extra: tuple[Floats, int] | None = None) -> Floats:
+    """Two rows: how far each series' interval reaches below and above its mean.
 
     Args:
-        values: A row for each space, with each stratum's rows together.
-        sizes: The number of rows in each stratum. A stratum is resampled on its own.
-        weights: Each row's share of the mean. By default they are equal.
+        shares: Each space's score times its weight in the mean, with each stratum's together.
+        sizes: The number of spaces in each stratum, at least 2. Each is resampled on its own.
+        extra: A variance of each mean that resampling spaces cannot see, and its degrees of freedom.
     """
-    count = len(values)
-    weights = np.full(count, 1 / count) if weights is None else weights
-    mean = np.average(values, axis=0, weights=weights)
-    if count < 2:
-        return np.array([mean, mean * np.nan, mean * np.nan])
-    # A lone instance shows no spread. Resampling across strata errs on the wide side.
-    strata = np.array([count] if min(sizes) == 1 else sizes)
-    starts, per_stratum = np.cumsum(strata) - strata, strata[:, None]
-    shares = weights[:, None] * (values - mean)
-    shares -= np.repeat(np.add.reduceat(shares, starts) / per_stratum, strata, axis=0)
-    variances = np.add.reduceat(shares**2, starts) * per_stratum / (per_stratum - 1)
-    variance = variances.sum(axis=0)
-    if count <= _MOST_RESAMPLED:
-        ends = _central_95(shares.T @ _resamples(tuple(strata.tolist())))
+    starts = np.cumsum(sizes) - sizes
+    shares = shares - np.repeat(np.add.reduceat(shares, starts, axis=1) / sizes, sizes, axis=1)
+    # A resample draws n − 1 of n, which makes the variance unbiased, and scales them up to n.
+    scale = sizes / (sizes - 1)
+    variances = np.add.reduceat(shares**2, starts, axis=1) * scale
+    variance, doubt = variances.sum(axis=1), (variances**2 / (sizes - 1)).sum(axis=1)
+    if shares.shape[1] <= _MOST_RESAMPLED:
+        grains = np.rint(shares * (np.repeat(scale, sizes) / _GRAIN))
+        ends = _central_95(grains @ _resamples(tuple(sizes.tolist()))) * _GRAIN
     else:
         ends = np.outer([-1, 1], np.sqrt(variance))
+    if extra:
+        variance, doubt = variance + extra[0], doubt + extra[0] ** 2 / extra[1]
 
     # Resamples of a few instances cannot stray far enough, so Student's interval, with Welch's
     # degrees of freedom, is the least width.
-    width = ends[1] - ends[0]
     with np.errstate(divide="ignore", invalid="ignore"):
-        freedom = variance**2 / (variances**2 / (per_stratum - 1)).sum(axis=0)
-        stretch = np.maximum(1, 2 * stdtrit(freedom, 0.975) * np.sqrt(variance) / width)
-        return np.vstack([mean, mean + np.where(width < ROUNDING, 0, stretch * ends)])
+        least = np.where(doubt == 0, 0, 2 * stdtrit(variance**2 / doubt, 0.975) * np.sqrt(variance))
+        width = ends[1] - ends[0]
+        stretched = ends * np.maximum(1, least / width)
+    return np.where(width == 0, np.outer([-0.5, 0.5], least), stretched)
 
 
 def _central_95(errors: Floats) -> Floats:
-    """Each row's two quantiles. Sorting in place is several times quicker than ``np.quantile``."""
-    errors.sort(axis=1)
+    """Each row's two quantiles. Selecting in place is many times quicker than ``np.quantile``."""
     below = round(0.025 * RESAMPLES)
+    errors.partition(below, axis=1)
+    errors[:, below + 1 :].partition(-1 - below, axis=1)
     return errors[:, [below, -1 - below]].T
 
 
 @lru_cache(maxsize=64)
 def _resamples(sizes: tuple[int, ...]) -> Floats:
-    """How many times each space counts in each resample, which is the same for all columns.
-
-    Drawing n − 1 of n makes the variance unbiased. Drawing n would halve it at two instances.
-    """
+    """How many times each space is drawn in each resample, which is the same for all series."""
     rng = np.random.default_rng(0)
-    return np.vstack(
-        [rng.multinomial(n - 1, np.full(n, 1 / n), RESAMPLES).T * (n / (n - 1)) for n in sizes]
-    )
+    counts = [rng.multinomial(n - 1, np.full(n, 1 / n), RESAMPLES).T for n in sizes]
+    return np.vstack(counts, dtype=np.float64)
