@@ -15,4 +15,5 @@ from .scoring.score import score as score
 from .scoring.scores import Score as Score
 from .scoring.stability import stability_chance as stability_chance
 from .scoring.stability import stability_score as stability_score
+from .spaces.own import model_space as model_space
 from .spaces.registry import make_space as make_space

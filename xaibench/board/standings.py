@@ -11,8 +11,8 @@ import pandas as pd
 from xaibench.board.answers import spaces_of
 from xaibench.board.rescore import Checked, Rescorer
 from xaibench.core.arrays import Floats
-from xaibench.results.summary import HIGHEST_ORDER
 from xaibench.results._bootstrap import ROUNDING, estimate_columns
+from xaibench.results.summary import HIGHEST_ORDER
 from xaibench.scoring.intervals import SPACE
 from xaibench.scoring.scores import Score
 from xaibench.spaces.suites import SUITES

@@ -6,13 +6,33 @@ from functools import cached_property
 import numpy as np
 
 from xaibench.core.arrays import Clusters, Floats, Integers
+from xaibench.core.clusters import count_clusters
+from xaibench.core.errors import InputError
 from xaibench.core.key import TIE, Key
 from xaibench.models.classifier import Classifier, Rays
+from xaibench.models.network import Network
 
 # The search covers one shell of distances after another, since bounds are tighter on a thin shell.
 _FIRST_RADIUS, _GROWTH = 0.25, 1.3
 # Bounds are rounded too, so a cluster is ruled out only if it falls short by more than this.
 _SLACK = 1e-9
+
+# Bounds prune less as the order rises, and a network's pieces cost more the more weights it has.
+MAX_CLUSTERS, MAX_CLUSTERS_PAST_ORDER_3 = 10**9, 10**6
+MAX_CLUSTERS_TIMES_WEIGHTS = 10**11
+
+
+def check_affordable(classifier: Classifier, dim: int, max_order: int) -> None:
+    """Refuse a search that could take more than minutes for one row."""
+    limit = MAX_CLUSTERS if max_order <= 3 else MAX_CLUSTERS_PAST_ORDER_3
+    if isinstance(classifier, Network):
+        later_weights = int(classifier.widths[1:-1] @ classifier.widths[2:])
+        limit = min(limit, MAX_CLUSTERS_TIMES_WEIGHTS // max(later_weights, 1))
+    if count_clusters(dim, max_order) > limit:
+        raise InputError(
+            f"An exact key of this model is limited to {limit:,} clusters, and {dim:,} features "
+            f"have more with max_order = {max_order}: lower max_order."
+        )
 
 
 class ExactKey:

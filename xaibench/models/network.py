@@ -1,4 +1,4 @@
-"""A network of dense layers with ReLU between them, as plain arrays. One layer is a linear model."""
+"""Dense layers with ReLU between them, as plain arrays. One layer alone is a linear model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -16,7 +16,7 @@ class Tree(NamedTuple):
 
     Attributes:
         left, right: The children. A leaf's left child is −1.
-        missing_left: Whether a missing value goes left. Another does if it is at most the threshold.
+        missing_left: Whether a missing value goes left. Others do up to the threshold.
         values: A row with what the node adds to each class's score, if it is a leaf.
         categories: For a node that splits by category: the codes, and whether they go left.
     """

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from xaibench.core.errors import InputError, check_choice
-from xaibench.results.records import REFERENCE
 from xaibench.results._intervals import SPACE, estimate, mean_score, paired_difference
+from xaibench.results.records import REFERENCE
 
 GROUPINGS = ("dim", "family", "budget", "order")
 SCORES = ("loss", "precision", "regret")
