@@ -1,10 +1,10 @@
-"""Make, or make again, the leaderboard entries of the built-in methods.
+"""Bring the leaderboard entries of the built-in methods up to date.
 
 python scripts/make_entries.py --rerun
-python scripts/make_entries.py shapiq hopskipjump --leave-out shapiq:1000
+python scripts/make_entries.py shapiq --suites trained --leave-out shapiq:1000
 """
 
-import shutil
+import itertools
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -12,12 +12,16 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from xaibench.board.entry import LeftOut
+from xaibench.board.entry import BuiltInCode, LeftOut, TrackKey
+from xaibench.board.folder import read_entry
+from xaibench.board.rescore import Rescorer
 from xaibench.board.site import build
 from xaibench.board.submit import submit
+from xaibench.board.update import Update
 from xaibench.board.verify import FRESH, verify
 from xaibench.cli.parsing import parse_integers, parse_list
 from xaibench.core.errors import InputError, check_choice
+from xaibench.core.model import covers
 from xaibench.methods.registry import METHODS
 from xaibench.spaces.suites import SUITES
 
@@ -26,8 +30,11 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def make_entries(
     names: Annotated[list[str] | None, Argument(help="Built-in methods; by default all.")] = None,
-    suites: str = "standard,soft",
+    suites: str = "standard,soft,trained,gradient",
     budget_per_dim: str = "10,100,1000",
+    again: Annotated[
+        bool, Option(help="Also make the runs that an entry has of the method's present version.")
+    ] = False,
     leave_out: Annotated[
         list[str] | None,
         Option(help="NAME:BUDGET or NAME:BUDGET:SUITE, not to be run. Repeatable."),
@@ -35,13 +42,13 @@ def make_entries(
     reason: Annotated[
         str, Option(help="What the entry and the site say of a budget left out.")
     ] = "Too slow to run at this budget",
-    rerun: Annotated[bool, Option(help="Then mark the entries with verify --rerun.")] = False,
+    rerun: Annotated[bool, Option(help="Then verify the runs that have no mark.")] = False,
     fresh: Annotated[int, Option(help="As for xaibench verify.")] = FRESH,
     jobs: int | None = None,
     board: Path = ROOT / "leaderboard",
     out: Annotated[Path, Option(help="A folder for the site.")] = ROOT / "site",
 ) -> None:
-    """Replace each named entry whole, then rebuild the table and the site."""
+    """Make the runs that the entries lack, then rebuild the table and the site."""
     names = names or list(METHODS)
     suite_names = parse_list(suites) or []
     budgets = parse_integers("--budget-per-dim", budget_per_dim) or []
@@ -50,48 +57,42 @@ def make_entries(
     for suite in suite_names:
         check_choice("suite", suite, SUITES)
     skipped = _skipped(leave_out or [], suite_names, budgets)
-    for name in names:
-        if all((name, suite, budget) in skipped for suite in suite_names for budget in budgets):
-            raise InputError(f"Every run of {name} is left out: do not name it.")
 
-    failed = False
+    failed, rescorer = False, Rescorer()
     for name in names:
-        # The old entry stays until the new one is whole. A method's code can change while its
-        # version does not, so none of the old runs is kept.
-        staging = board / f".staging-{name}"
-        shutil.rmtree(staging, ignore_errors=True)
-        notes = [
-            LeftOut(suite=suite, budget_per_dim=budget, reason=reason)
-            for method, suite, budget in skipped
-            if method == name
-        ]
-        for suite in suite_names:
-            if wanted := [budget for budget in budgets if (name, suite, budget) not in skipped]:
-                print(f"Running {name} on {suite} at {wanted} queries per dimension", flush=True)
-                submitted = submit(
-                    name,
-                    name,
-                    board=staging,
-                    about={"description": METHODS[name].summary},
-                    suite=suite,
-                    budgets=wanted,
-                    left_out=notes,
-                    jobs=jobs,
-                )
-                for failure in submitted.failures:
-                    failed = True
-                    print(failure, file=sys.stderr)
-        shutil.rmtree(board / "entries" / name, ignore_errors=True)
-        (board / "entries").mkdir(exist_ok=True)
-        submitted.folder.rename(board / "entries" / name)
-        shutil.rmtree(staging)
+        method, folder = METHODS[name], board / "entries" / name
+        code = BuiltInCode(spec=name, version=method.version)
+        able = [suite for suite in suite_names if covers(SUITES[suite].access, method.needs)]
+        notes = []
+        for suite, budget in itertools.product(able, budgets):
+            if (name, suite, budget) in skipped:
+                notes.append(LeftOut(suite=suite, budget_per_dim=budget, reason=reason))
+            elif again or (suite, budget) not in _up_to_date(folder, code):
+                print(f"Running {name} on {suite} at {budget:,}·d", flush=True)
+                options = {"replace": True, "reference": True, "jobs": jobs}
+                made = submit(name, name, board=board, suite=suite, budgets=[budget], **options)
+                failed |= bool(made.failures)
+                for line in (*made.dropped, *made.failures):
+                    print(f"  {line}", flush=True)
+        if _up_to_date(folder, code):
+            about = {"description": method.summary, "kind": method.kind}
+            Update(folder, code, {}, about, replace=True, left_out=notes).write([], {}, rescorer)
 
-    for verdict in verify(board, names, rerun=rerun, fresh=fresh, jobs=jobs):
-        failed |= verdict.status == "rejected"
-        print(verdict, flush=True)
+    if made_names := [name for name in names if (board / "entries" / name).exists()]:
+        chosen = {"suites": suite_names, "budgets": budgets, "skip_verified": True}
+        for verdict in verify(board, made_names, rerun=rerun, fresh=fresh, jobs=jobs, **chosen):
+            failed |= verdict.status == "rejected"
+            print(verdict, flush=True)
     built = build(board, out)
     print(*(f"Wrote {path}" for path in built.written), *built.rejections, sep="\n")
     raise typer.Exit(1 if failed or built.rejections else 0)
+
+
+def _up_to_date(folder: Path, code: BuiltInCode) -> set[TrackKey]:
+    """The tracks on which an entry has a run of this code and of the suite's present revision."""
+    if not folder.exists() or (entry := read_entry(folder).entry).method != code:
+        return set()
+    return {run.track for run in entry.runs if run.revision == SUITES[run.suite].revision}
 
 
 def _skipped(texts: list[str], suites: list[str], budgets: list[int]) -> set[tuple[str, str, int]]:

@@ -6,7 +6,9 @@ import shutil
 from pathlib import Path
 
 from xaibench.board.answers import decode_answers
-from xaibench.board.rescore import Rescorer, overall
+from xaibench.board.folder import read_entry
+from xaibench.board.marks import new_mark, update_marks
+from xaibench.board.rescore import Rescorer, mean_scores
 from xaibench.board.submit import submit
 from xaibench.board.verify import verify
 
@@ -36,6 +38,17 @@ def verdict(board, name, **options):
     return only
 
 
+def mark(folder):
+    """Mark every run of an entry, as a rerun that it passed would."""
+    stored = read_entry(folder)
+    marks = dict.fromkeys(stored.digests, new_mark(folder.name, fresh=20))
+    update_marks(folder.parents[1], stored, marks)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def edit_entry(folder, change):
     fields = json.loads((folder / "entry.json").read_text())
     change(fields)
@@ -50,8 +63,8 @@ def edit_answers(folder, change, *, restate=False):
     content = "\n".join(map(json.dumps, answers)).encode()
     path.write_bytes(gzip.compress(content))
     if restate:
-        scores = overall(Rescorer().rescore("quick", 10, decode_answers(content, path), path))
-        edit_entry(folder, lambda fields: fields["runs"][0].update(scores=scores.model_dump()))
+        scores = mean_scores(Rescorer().rescore("quick", 10, decode_answers(content, path), path))
+        edit_entry(folder, lambda fields: fields["runs"][0].update(scores=scores))
 
 
 def copy_entry(folder, name, **fields):

@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from xaibench.board.checked import CELL
 from xaibench.board.permutation import public_advantage, subset_sums
 from xaibench.board.rerun import FALSE_ALARMS
 from xaibench.spaces.suites import SUITES
 
 STRATA = list(itertools.product(SUITES["standard"].families, SUITES["standard"].dims))
-PERFECT = 0, 1, 0
+PERFECT = 0, 1, 0, 0, 1, False, 0, 0
 
 
 def honest(rng, strata=STRATA, count=20):
@@ -21,7 +22,9 @@ def honest(rng, strata=STRATA, count=20):
         loss = rng.beta(2, 3, count) * (rng.random(count) > (0.5 if dim < 8 else 0))
         loss[rng.random(count) < 0.02] = 1
         precision = np.where(loss == 0, 1, rng.binomial(8, (1 - loss) / dim) / 8)
-        sample[family, dim] = np.column_stack([loss, precision, loss**2])
+        cells = sample[family, dim] = np.zeros(count, CELL)
+        cells["loss"], cells["precision"], cells["regret"] = loss, precision, loss**2
+        cells["first_regret"] = loss * rng.random(count)
     return sample
 
 
@@ -35,15 +38,15 @@ def test_subset_sums_match_enumeration(values, data):
 
 def test_p_is_no_smaller_than_it_should_be_for_an_honest_method():
     rng, strata = np.random.default_rng(0), list(itertools.product("ab", (2, 32)))
-    ps = [public_advantage(honest(rng, strata), honest(rng, strata)).p for _ in range(200)]
+    ps = [public_advantage(honest(rng, strata), honest(rng, strata), "loss").p for _ in range(200)]
     assert np.mean(np.array(ps) < 0.1) <= 0.1
     assert min(ps) > FALSE_ALARMS
 
 
 def test_doing_better_on_fresh_instances_is_no_fault():
     public = honest(np.random.default_rng(0))
-    fresh = {stratum: np.tile(PERFECT, (20, 1)) for stratum in STRATA}
-    assert public_advantage(public, fresh).p == 1
+    fresh = {stratum: np.array([PERFECT] * 20, CELL) for stratum in STRATA}
+    assert public_advantage(public, fresh, "loss").p == 1
 
 
 @pytest.mark.parametrize(
@@ -55,9 +58,10 @@ def test_doing_better_on_fresh_instances_is_no_fault():
         ([("plane", 64)], 20),
     ],
 )
-def test_memorising_a_part_is_caught(memorised, instances):
+@pytest.mark.parametrize("ranked_by", ["loss", "regret"])
+def test_memorising_a_part_is_caught(memorised, instances, ranked_by):
     rng = np.random.default_rng(1)
     public = honest(rng)
     for stratum in memorised:
         public[stratum][:instances] = PERFECT
-    assert public_advantage(public, honest(rng)).p < FALSE_ALARMS
+    assert public_advantage(public, honest(rng), ranked_by).p < FALSE_ALARMS

@@ -4,12 +4,10 @@ import sys
 import pytest
 
 import xaibench as xb
-from tests.board.helpers import GUESS, edit_answers, submit_quick, verdict
+from tests.board.helpers import GUESS, edit_answers, mark, submit_quick, verdict
 from tests.runner.helpers import write
 from xaibench.board.answers import spaces_of
 from xaibench.board.folder import read_entry
-from xaibench.board.marks import record_pass
-from xaibench.board.rescore import Rescorer
 from xaibench.spaces.suites import SUITES
 
 RERUN = {"rerun": True, "fresh": 10, "jobs": 1}
@@ -17,9 +15,9 @@ RERUN = {"rerun": True, "fresh": 10, "jobs": 1}
 
 def test_an_honest_randomised_method_passes_and_is_marked(board, mine):
     assert verdict(board, "mine", **RERUN).status == "verified"
-    marks = json.loads((board / "verified.json").read_text())["entries"]
+    marks = json.loads((board / "verified.json").read_text())["runs"]
     assert {digest: mark["name"] for digest, mark in marks.items()} == {
-        read_entry(mine).digest: "mine"
+        read_entry(mine).digests["quick", 10]: "mine"
     }
     assert verdict(board, "mine").status == "verified"
 
@@ -52,7 +50,7 @@ def test_a_library_that_the_reviewer_lacks_costs_no_mark(board, tmp_path, monkey
     monkeypatch.syspath_prepend(write(tmp_path / "packages" / "rare_library.py", "").parent)
     code = f"{GUESS}\n    import rare_library\n"
     folder = submit_quick(f"{write(tmp_path / 'needy.py', code)}:guess", "needy", board).folder
-    record_pass(board, Rescorer().check(read_entry(folder)), fresh=20)
+    mark(folder)
     monkeypatch.undo()
     monkeypatch.delitem(sys.modules, "rare_library")
     assert "cannot be run here" in verdict(board, "needy", **RERUN).detail

@@ -1,22 +1,21 @@
 import gzip
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import xaibench as xb
-from tests.board.helpers import ANSWERS, EXAMPLE, GUESS, submit_quick, verdict
+from tests.board.helpers import ANSWERS, EXAMPLE, GUESS, contents, submit_quick, verdict
 from tests.runner.helpers import write
 from xaibench.board.folder import read_entry
+from xaibench.board.rescore import Rescorer
 from xaibench.board.submit import submit
+from xaibench.board.update import Update
 from xaibench.core.errors import InputError
 
 
 @pytest.fixture
 def guess(tmp_path):
     return f"{write(tmp_path / 'guess.py', GUESS)}:guess"
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def finished(spec, out, **options):
@@ -31,7 +30,7 @@ def test_a_later_submit_adds_a_budget_and_keeps_the_rest(board, mine, guess):
     assert [run.budget_per_dim for run in entry.runs] == [2, 3, 10]
     assert (entry.author, (mine / ANSWERS).read_bytes()) == ("A", before)
     assert verdict(board, "mine").status == "self-reported"
-    assert list(board.iterdir()) == [board / "entries"]
+    assert {path.name for path in board.iterdir()} <= {"entries", ".lock"}
 
 
 def test_nothing_is_replaced_unasked(board, guess, tmp_path):
@@ -48,7 +47,42 @@ def test_nothing_is_replaced_unasked(board, guess, tmp_path):
 
     replaced = submit_quick(guess, "mine", board, replace=True)
     assert [run.budget_per_dim for run in replaced.entry.runs] == [10]
-    assert [run.budget_per_dim for run in replaced.dropped] == [2]
+    assert replaced.entry.author == "A"
+    assert replaced.dropped == [
+        "quick at 2·d: removed, as it was a run of the earlier code",
+        "quick at 10·d: the earlier run is replaced",
+        "source/guess.py: replaced",
+    ]
+
+
+@pytest.mark.parametrize("replace", [False, True])
+@pytest.mark.parametrize("stray", ["notes.txt", "answers/old.gz", "source/notes.txt", "entry.json"])
+def test_a_stray_or_broken_file_costs_nothing(board, mine, guess, stray, replace):
+    (mine / stray).write_text("My notes")
+    before = contents(board)
+    with pytest.raises(InputError, match=stray) as refusal:
+        submit_quick(guess, "mine", board, budgets=[3], replace=replace)
+    assert "--replace" not in str(refusal.value)
+    assert contents(board) == before
+
+
+def test_source_that_was_edited_in_place_can_be_submitted_again(board, mine):
+    code = write(mine / "source" / "guess.py", GUESS + "    # Changed.\n")
+    submit_quick(f"{code}:guess", "mine", board, replace=True)
+    assert verdict(board, "mine").status == "self-reported"
+
+
+def test_updates_at_once_lose_nothing(board, mine):
+    stored, budgets = read_entry(mine), range(11, 19)
+
+    def add_run(budget):
+        run = stored.entry.runs[0].model_copy(update={"budget_per_dim": budget})
+        update = Update(mine, stored.entry.method, stored.source)
+        update.write([run], {run.track: stored.answers["quick", 10]}, Rescorer())
+
+    with ThreadPoolExecutor(len(budgets)) as pool:
+        list(pool.map(add_run, budgets))
+    assert [run.budget_per_dim for run in read_entry(mine).entry.runs] == [10, *budgets]
 
 
 @pytest.mark.parametrize(
@@ -80,8 +114,8 @@ def test_a_finished_run_gives_the_same_scores(board, mine, guess, tmp_path):
     summary = finished(guess, tmp_path / "run").summary().loc["guess"]
     (run,) = submit(None, "again", board=board, from_run=tmp_path / "run").entry.runs
     assert run.scores == read_entry(mine).entry.runs[0].scores
-    assert run.scores.loss == pytest.approx(summary["overall"], abs=1e-6)
-    assert run.scores.regret == pytest.approx(summary["regret"], abs=1e-6)
+    assert run.scores["loss"] == pytest.approx(summary["overall"], abs=1e-6)
+    assert run.scores["regret"] == pytest.approx(summary["regret"], abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -127,6 +161,42 @@ def test_neighbours_and_included_data_travel_with_the_method(board, tmp_path, mo
     assert set(read_entry(made.folder).source) == {"lab/method.py", "lab/helper.py", "weights.bin"}
 
 
+@pytest.mark.parametrize("from_a_run", [False, True])
+@pytest.mark.parametrize("reads", ["True", "problem.dim == 64"])
+def test_a_forgotten_include_is_named(board, tmp_path, reads, from_a_run):
+    code = f"""{GUESS}
+    from pathlib import Path
+
+    def reading(problem):
+        if {reads}:
+            Path(__file__).with_name("table.txt").read_text()
+        return guess(problem)
+    """
+    spec = f"{write(tmp_path / 'reading.py', code)}:reading"
+    data, options = write(tmp_path / "table.txt", "1"), {}
+    if from_a_run:
+        finished(spec, options.setdefault("from_run", tmp_path / "run"))
+    with pytest.raises(InputError, match=r"(?s)table\.txt.*--include"):
+        submit_quick(spec, "new", board, **options)
+    assert {path.name for path in board.iterdir()} <= {"entries", ".lock"}
+    assert not (board / "entries" / "new").exists()
+    assert not submit_quick(spec, "new", board, include=[data], **options).failures
+
+
+def test_a_finished_run_that_the_copy_does_not_repeat_is_refused(board, tmp_path):
+    code = f"""{GUESS}
+    from pathlib import Path
+
+    def quiet(problem):
+        return guess(problem) if Path(__file__).with_name("go").exists() else xb.Ranking([])
+    """
+    spec = f"{write(tmp_path / 'quiet.py', code)}:quiet"
+    write(tmp_path / "go", "")
+    finished(spec, tmp_path / "run")
+    with pytest.raises(InputError, match=r"do not agree.*--include"):
+        submit_quick(spec, "new", board, from_run=tmp_path / "run")
+
+
 def test_an_installed_method_is_pinned(board, tmp_path, monkeypatch):
     write(tmp_path / "packages" / "shelved.py", GUESS)
     info = tmp_path / "packages" / "shelved_method-1.2.dist-info"
@@ -142,7 +212,7 @@ def test_an_installed_method_is_pinned(board, tmp_path, monkeypatch):
 def test_failed_cells_count_and_leave_no_traceback(board, tmp_path):
     code = GUESS + "\n    def frail(p):\n        return guess(p) if p.dim > 2 else 1 / 0\n"
     made = submit_quick(f"{write(tmp_path / 'frail.py', code)}:frail", "frail", board)
-    assert made.entry.runs[0].scores.failures == made.failures[0].cells == 12
+    assert made.entry.runs[0].failures == made.failures[0].cells == 12
     assert b"frail.py" not in gzip.decompress((made.folder / ANSWERS).read_bytes())
     assert verdict(board, "frail").status == "self-reported"
 

@@ -6,16 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.board.helpers import ANSWERS, ROOT, copy_entry, edit_answers, edit_entry, verdict
+from tests.board.helpers import ANSWERS, ROOT, copy_entry, edit_answers, edit_entry, mark, verdict
 from xaibench.board.folder import read_entry, source_version
-from xaibench.board.marks import record_pass
-from xaibench.board.rescore import Rescorer
 from xaibench.board.verify import verify
 from xaibench.core.space import Space
-
-
-def mark(folder):
-    record_pass(folder.parents[1], Rescorer().check(read_entry(folder)), fresh=20)
 
 
 def assert_rejected(folder, *words):
@@ -31,20 +25,18 @@ def test_every_committed_entry_verifies():
     assert [each for each in verdicts if each.status == "rejected"] == []
 
 
-def test_an_entry_in_format_1_opens_with_the_hash_that_it_was_marked_by():
-    stored = read_entry(Path(__file__).parent / "format-1" / "entries" / "guess")
-    assert stored.digest == "5a758eed9bfd00dce69384d65abe63257a6d7081865d8f8584d822380ab36aab"
-    assert verdict(stored.folder.parents[1], "guess").status in ("verified", "outdated")
-
-
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         (lambda e: e["runs"][0]["scores"].update(loss=0.1), "states loss 0.1"),
         (lambda e: e["runs"][0]["scores"].update(precision=1), "states precision"),
         (lambda e: e["runs"][0]["scores"].update(regret=0), "states regret"),
-        (lambda e: e["runs"][0]["scores"].update(failures=1), "states failures"),
+        (lambda e: e["runs"][0].update(failures=1), "states failures"),
         (lambda e: e["runs"][0]["scores"].update(loss=float("nan")), "finite"),
+        (lambda e: e["runs"][0]["scores"].update(first_regret=0), "states first_regret"),
+        (lambda e: e["runs"][0]["scores"].update(speed=0), "not a score"),
+        (lambda e: e.update(kind="reference"), "kind"),
+        (lambda e: e.update(format=1), "not a whole entry of format 1"),
         (lambda e: e["runs"][0].update(revision=99), "no revision 99"),
         (lambda e: e["runs"][0].update(suite="../x"), "suite"),
         (lambda e: e["runs"].append(e["runs"][0]), "listed twice"),
@@ -52,7 +44,7 @@ def test_an_entry_in_format_1_opens_with_the_hash_that_it_was_marked_by():
         (lambda e: e.update(verified=True), "verified"),
         (lambda e: e.update(baseline=True), "baseline"),
         (lambda e: e.update(name="other"), "folder's name"),
-        (lambda e: e.update(format=2), "upgrade"),
+        (lambda e: e.update(format=3), "upgrade"),
         (lambda e: e.update(url="javascript:alert(1)"), "http"),
         (lambda e: e.update(url="https://a.org/>[x](javascript:1)"), "http"),
         (lambda e: e.update(author="a\nb"), "one line"),
@@ -136,7 +128,7 @@ def test_no_other_code_takes_a_built_in_name(mine, name):
 def test_a_copy_of_a_built_in_is_neither_built_in_nor_a_baseline(board):
     original = board / "entries" / "random"
     assert read_entry(original).entry.baseline
-    copy = read_entry(copy_entry(original, "dice")).entry
+    copy = read_entry(copy_entry(original, "coin")).entry
     assert (copy.built_in, copy.baseline) == (False, False)
 
 
@@ -164,7 +156,7 @@ def test_rescoring_never_runs_the_code(board, mine, tmp_path):
 def test_a_mark_survives_windows(board, mine, encoding):
     edit_entry(mine, lambda e: e.update(author="Zoë 张 👩\u200d🔬"))
     mark(mine)
-    edit_entry(mine, lambda e: e["runs"][0]["scores"].update(failures=0.0))
+    edit_entry(mine, lambda e: e["runs"][0].update(failures=0.0))
     for path in (mine / "entry.json", board / "verified.json"):
         text = json.dumps(json.loads(path.read_text()), indent="\t", sort_keys=True)
         path.write_text(text + "\n\n", encoding=encoding, newline="\r\n")
@@ -175,34 +167,6 @@ def test_a_mark_survives_windows(board, mine, encoding):
     (mine / "source" / "__pycache__").mkdir()
     (mine / "source" / "__pycache__" / "guess.pyc").touch()
     assert verdict(board, "mine").status == "verified"
-
-
-def add_data(folder):
-    (folder / "source" / "table.txt").write_text("1")
-    source = {path.name: path.read_bytes() for path in (folder / "source").iterdir()}
-    edit_entry(folder, lambda e: e["method"].update(version=source_version(source)))
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda folder: edit_answers(folder, lambda a: a[0].update(queries=1)),
-        lambda folder: edit_answers(folder, lambda a: a[0].update(clusters=[]), restate=True),
-        lambda folder: edit_entry(folder, lambda e: e["method"].update(spec="guess.py:other")),
-        lambda folder: edit_entry(folder, lambda e: e.update(author="Someone else")),
-        add_data,
-    ],
-)
-def test_any_change_loses_the_mark(board, mine, change):
-    mark(mine)
-    change(mine)
-    assert verdict(board, "mine").status == "self-reported"
-
-
-def test_a_mark_does_not_pass_to_a_copy(board, mine):
-    mark(mine)
-    copy_entry(mine, "theirs")
-    assert verdict(board, "theirs").status == "self-reported"
 
 
 def test_100_entries_build_each_truth_once(board, mine, monkeypatch):

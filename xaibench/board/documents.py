@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from xaibench.core.errors import InputError
 from xaibench.results.records import first_fault
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Rejected(InputError):
@@ -38,9 +38,9 @@ def parse_document(content: bytes, path: Path) -> dict[str, Any]:
         raise Rejected(path, f"is not valid JSON: {error}") from None
     if not isinstance(fields, dict) or "format" not in fields:
         raise Rejected(path, 'is not a JSON object with a "format"')
-    if fields["format"] != FORMAT:
+    if (stated := fields["format"]) not in (1, FORMAT):
         raise Rejected(
-            path, f"has format {fields['format']!r}, but this xaibench reads {FORMAT}: upgrade it"
+            path, f"has format {stated!r}, but this xaibench reads up to {FORMAT}: upgrade it"
         )
     return fields
 
@@ -53,12 +53,12 @@ def validate(shape: type[_Shape], fields: dict[str, Any], where: object) -> _Sha
 
 
 def encode_document(document: Document) -> bytes:
-    """Plain ASCII, which comes through whatever code page an editor saves it in."""
+    """The document as ASCII, which survives whatever code page an editor saves it in."""
     return json.dumps(document.model_dump(), indent=2).encode() + b"\n"
 
 
 def _number(text: str) -> float:
-    """JSON tools swap 0.0 and 0, which must hash alike."""
+    """JSON tools write 0.0 as 0, and the reverse. Both are read as 0, so that they hash alike."""
     value = float(text)
     return int(value) if value.is_integer() else value
 

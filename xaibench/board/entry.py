@@ -1,11 +1,12 @@
 """What ``entry.json`` holds."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, Field, model_validator
 
 from xaibench.board.documents import FORMAT, Document
+from xaibench.core.kinds import Kind
 from xaibench.core.limits import MAX_CELLS
 from xaibench.methods.registry import METHODS
 
@@ -14,6 +15,8 @@ SEED = 0
 TIMEOUT = 600
 MAX_RUNS = 24
 MAX_BUDGET_PER_DIM = 10_000
+# The reference that is a function of the space. Only the project has an entry for it.
+READS_THE_KEY = "ideal-slopes"
 
 _NAME = r"[A-Za-z0-9]([A-Za-z0-9 ._+-]{0,38}[A-Za-z0-9+])?"
 _WINDOWS_DEVICE = r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\..*)?"
@@ -24,7 +27,7 @@ _VERSION = r"[A-Za-z0-9][A-Za-z0-9._+!-]{0,63}"
 
 
 def check_name(name: str) -> str:
-    """A name is a folder on every system. ASCII leaves no room for look-alikes or check marks."""
+    """A name must suit a folder on every system. Being ASCII, it cannot mimic another name."""
     if not re.fullmatch(_NAME, name) or re.fullmatch(_WINDOWS_DEVICE, name):
         raise ValueError(
             f"{name!r} cannot name an entry's folder: use up to 40 ASCII letters, digits, spaces "
@@ -34,7 +37,7 @@ def check_name(name: str) -> str:
 
 
 def folded(name: str) -> str:
-    """Names that fold alike would be mistaken for each other, by readers or by a file system."""
+    """A name without case or separators. Two names that differ only in those look alike."""
     return re.sub(r"[ ._-]", "", name.lower())
 
 
@@ -54,37 +57,34 @@ _Line = Annotated[str, Field(max_length=300), AfterValidator(_one_line)]
 _Version = Annotated[str, Field(pattern=f"^{_VERSION}$")]
 
 
-class BuiltInMethod(Document):
-    kind: Literal["built-in"] = "built-in"
+# A suite's name and a budget per dimension.
+TrackKey: TypeAlias = tuple[str, int]
+
+
+class BuiltInCode(Document):
+    origin: Literal["built-in"] = "built-in"
     spec: _Line
     version: _Version
 
 
-class SourceMethod(Document):
+class SourceCode(Document):
     """Code in the entry's ``source`` folder. Its version is a hash of that folder."""
 
-    kind: Literal["source"] = "source"
+    origin: Literal["source"] = "source"
     spec: Annotated[str, Field(max_length=300, pattern=r"^\w[\w .+()-]*:\w+$")]
     version: _Version
 
 
-class PackageMethod(Document):
+class PackageCode(Document):
     """A function of an installed package."""
 
-    kind: Literal["package"] = "package"
+    origin: Literal["package"] = "package"
     spec: Annotated[str, Field(max_length=300, pattern=r"^\w[\w.]*:\w+$")]
     version: _Version
     requirement: Annotated[str, Field(pattern=f"^{_VERSION}=={_VERSION}$")]
 
 
-Method = BuiltInMethod | SourceMethod | PackageMethod
-
-
-class Scores(Document):
-    loss: float
-    precision: float
-    regret: float
-    failures: Annotated[int, Field(ge=0, le=MAX_CELLS)]
+Code: TypeAlias = BuiltInCode | SourceCode | PackageCode
 
 
 class Track(Document):
@@ -94,7 +94,7 @@ class Track(Document):
     budget_per_dim: Annotated[int, Field(ge=1, le=MAX_BUDGET_PER_DIM)]
 
     @property
-    def track(self) -> tuple[str, int]:
+    def track(self) -> TrackKey:
         return self.suite, self.budget_per_dim
 
     @property
@@ -102,13 +102,25 @@ class Track(Document):
         return f"{self.suite} at {self.budget_per_dim:,}·d"
 
 
-class Run(Track):
+class StatedRun(Track):
+    """What an entry says about its run on one track.
+
+    Attributes:
+        scores: The mean of each score. A run of format 1 states no first regret.
+        packages: The versions of Python and of the libraries that it ran with.
+        cpu: The processor and the kernels that it ran on; empty if they are not known.
+    """
+
     revision: Annotated[int, Field(ge=0)]
-    scores: Scores
+    scores: dict[str, float]
+    failures: Annotated[int, Field(ge=0, le=MAX_CELLS)]
     packages: dict[_Version, _Version]
+    cpu: _Line = ""
 
 
 class LeftOut(Track):
+    """A track that was not run, with the reason to show in its place."""
+
     reason: _Line
 
 
@@ -118,23 +130,34 @@ class Entry(Document):
     author: _Line = ""
     url: Annotated[_Line, AfterValidator(_web_link)] = ""
     description: _Line = ""
-    method: Annotated[Method, Field(discriminator="kind")]
-    runs: Annotated[list[Run], Field(max_length=MAX_RUNS)]
+    kind: Kind | None = None
+    method: Annotated[Code, Field(discriminator="origin")]
+    runs: Annotated[list[StatedRun], Field(max_length=MAX_RUNS)]
     left_out: list[LeftOut] = Field(default_factory=list, max_length=MAX_RUNS)
 
     @property
     def built_in(self) -> bool:
         """Whether this is the project's own entry for a method, and no copy under another name."""
-        return self.method.kind == "built-in" and self.name == self.method.spec
+        return self.method.origin == "built-in" and self.name == self.method.spec
 
     @property
     def baseline(self) -> bool:
-        return self.built_in and self.name in METHODS and METHODS[self.name].baseline
+        """Whether it is a reference, which is shown and never ranked."""
+        return self.built_in and METHODS[self.name].baseline
+
+    @property
+    def ours(self) -> bool:
+        """Whether its method is this project's own design."""
+        return self.method.origin == "built-in" and METHODS[self.method.spec].ours
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        if self.method.origin == "built-in" and self.method.spec not in METHODS:
+            raise ValueError(f"there is no built-in method {self.method.spec!r}")
         if not self.built_in and folded(self.name) in map(folded, METHODS):
             raise ValueError(f"the name {self.name!r} is kept for a built-in method")
+        if self.method.spec == READS_THE_KEY and not self.built_in:
+            raise ValueError(f"{READS_THE_KEY} reads the key, so it cannot be submitted")
         tracks = [listed.label for listed in (*self.runs, *self.left_out)]
         if repeated := [track for track in tracks if tracks.count(track) > 1]:
             raise ValueError(f"{repeated[0]} is listed twice")

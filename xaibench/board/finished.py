@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from xaibench.board.answers import space_of, spaces_of
-from xaibench.board.entry import SEED
-from xaibench.board.method import Captured
+from xaibench.board.code import Captured
+from xaibench.board.entry import SEED, TrackKey
 from xaibench.core.errors import InputError, check_choice
 from xaibench.results.records import REFERENCE, Row
 from xaibench.results.results import Results
 from xaibench.spaces.suites import SUITES
 
-Rows = dict[tuple[str, int], list[Row]]
+Rows = dict[TrackKey, list[Row]]
 
 
 def spec_in(given: str | None, results: Results | None) -> str:

@@ -10,15 +10,20 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+
+from filelock import FileLock
 
 from xaibench.board.answers import MAX_ANSWER_BYTES, compress, decompress
 from xaibench.board.documents import Rejected, encode_document, parse_document, validate
-from xaibench.board.entry import Entry, Track, folded
+from xaibench.board.entry import Entry, Track, TrackKey, folded
+from xaibench.board.format1 import marked_files, upgrade_entry
 from xaibench.core.errors import InputError, check_choice
 
 ENTRY_FILE = "entry.json"
 SOURCE_FOLDER = "source"
+LOCK_FILE = ".lock"
 MAX_ENTRY_BYTES = 64 * 2**10
 MAX_SOURCE_BYTES = 8 * 2**20
 MAX_PATHS = 256
@@ -35,14 +40,40 @@ class Stored:
     Attributes:
         answers: Each run's answers, decompressed, by track.
         source: The files of the ``source`` folder, by path within it.
-        digest: A hash of all of it, blind to line endings, JSON layout and compression.
+        format_1_digest: The hash of the whole entry that format 1 marked; None for format 2.
     """
 
     folder: Path
     entry: Entry
-    answers: Mapping[tuple[str, int], bytes]
+    answers: Mapping[TrackKey, bytes]
     source: Files
-    digest: str
+    format_1_digest: str | None
+
+    @cached_property
+    def digests(self) -> dict[TrackKey, str]:
+        """For each run, a hash of all that its mark vouches for: who, which code, which answers.
+
+        Line endings, JSON layout and compression do not affect it, and nor do the other runs.
+        """
+        entry = self.entry
+        identity = [entry.name, entry.author, entry.method.model_dump(), _digest(self.source)]
+        return {
+            run.track: _digest(
+                {
+                    "run": json.dumps(
+                        [*identity, run.track, run.revision], sort_keys=True
+                    ).encode(),
+                    "answers": self.answers[run.track],
+                }
+            )
+            for run in entry.runs
+        }
+
+    @property
+    def source_is_edited(self) -> bool:
+        """Whether the ``source`` folder differs from the code that gave the answers."""
+        code = self.entry.method
+        return code.origin == "source" and code.version != source_version(self.source)
 
 
 def answers_path(folder: Path, run: Track) -> Path:
@@ -73,6 +104,7 @@ def check_distinct(folder: Path) -> None:
 
 
 def read_entry(folder: Path) -> Stored:
+    """Read an entry of either format, or raise ``Rejected``."""
     try:
         return _read_entry(folder)
     except OSError as error:
@@ -83,7 +115,8 @@ def _read_entry(folder: Path) -> Stored:
     files = set(files_in(folder))
     path = folder / ENTRY_FILE
     fields = parse_document(read_limited(path, MAX_ENTRY_BYTES), path)
-    entry = validate(Entry, fields, path)
+    is_format_1 = fields["format"] == 1
+    entry = validate(Entry, upgrade_entry(fields, path) if is_format_1 else fields, path)
     if entry.name != folder.name:
         raise Rejected(path, f"names the entry {entry.name!r}, which is not its folder's name")
     if not entry.runs:
@@ -91,26 +124,22 @@ def _read_entry(folder: Path) -> Stored:
 
     packed = {run.track: answers_path(folder, run) for run in entry.runs}
     root = folder / SOURCE_FOLDER
-    code = {file for file in files if entry.method.kind == "source" and root in file.parents}
+    code = {file for file in files if entry.method.origin == "source" and root in file.parents}
     if strays := files - code - {path, *packed.values()}:
-        raise Rejected(min(strays), f"is not a file that {ENTRY_FILE} accounts for")
+        raise Rejected(
+            min(strays), f"is not a file that {ENTRY_FILE} accounts for: move it out of the entry"
+        )
     answers = {
         track: decompress(read_limited(file, MAX_ANSWER_BYTES), file)
         for track, file in packed.items()
     }
     source = read_source(root, code)
-    if entry.method.kind == "source" and entry.method.version != source_version(source):
-        raise Rejected(root, "is not the code that gave the answers: submit it again")
-
-    # The fields as stored, so that a default added by a later release changes no hash.
-    parts = {ENTRY_FILE: json.dumps(fields, sort_keys=True).encode()}
-    parts |= {f"answers/{suite}-{budget}": text for (suite, budget), text in answers.items()}
-    parts |= {f"{SOURCE_FOLDER}/{name}": content for name, content in source.items()}
-    return Stored(folder, entry, answers, source, _digest(parts))
+    whole = _digest(marked_files(fields, answers, source)) if is_format_1 else None
+    return Stored(folder, entry, answers, source, whole)
 
 
 def files_in(folder: Path) -> Iterator[Path]:
-    """Every file below a folder. A link could point at anything on a reviewer's machine."""
+    """Every file below a folder. Links are refused, as they could point at a reviewer's files."""
     if folder.is_symlink() or not folder.is_dir():
         raise Rejected(folder, "is not a plain folder")
     paths = sorted(folder.iterdir())
@@ -136,7 +165,7 @@ def read_limited(path: Path, limit: int) -> bytes:
 
 
 def read_source(root: Path, paths: Iterable[Path]) -> Files:
-    """Files by their path from ``root``, with text as it was before Windows or git touched it."""
+    """Files by their path from ``root``, with LF line endings and no byte-order mark in text."""
     source, size = {}, 0
     for path in sorted(set(paths)):
         size += path.stat().st_size
@@ -160,23 +189,34 @@ def write_files(root: Path, files: Files) -> None:
         (root / name).write_bytes(content)
 
 
+@contextlib.contextmanager
+def changing(board: Path) -> Iterator[None]:
+    """Keep other processes from changing a board, from reading it until writing it back."""
+    try:
+        with FileLock(board / LOCK_FILE):
+            yield
+    except OSError as error:
+        raise InputError(f"Cannot write in {board}: {error.strerror}.") from None
+
+
 def write_entry(
-    folder: Path, entry: Entry, answers: Mapping[tuple[str, int], bytes], source: Files
+    folder: Path, entry: Entry, answers: Mapping[TrackKey, bytes], source: Files
 ) -> None:
     """Write an entry aside, and put it in the folder's place only once it reads back."""
     files = {str(answers_path(Path(), run)): compress(answers[run.track]) for run in entry.runs}
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder.parents[1]) as scratch:
-            draft = Path(scratch, "new", entry.name)
-            write_files(draft, files | {ENTRY_FILE: encode_document(entry)})
-            write_files(draft / SOURCE_FOLDER, source)
-            read_entry(draft)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder.parents[1]) as scratch:
+        draft, old = Path(scratch, "new", entry.name), Path(scratch, "old")
+        write_files(draft, files | {ENTRY_FILE: encode_document(entry)})
+        write_files(draft / SOURCE_FOLDER, source)
+        read_entry(draft)
+        try:
             if folder.exists():
-                folder.rename(Path(scratch, "old"))
+                folder.rename(old)
             draft.rename(folder)
-    except OSError as error:
-        raise InputError(f"Cannot write {folder}: {error.strerror}.") from None
+        finally:
+            if old.exists() and not folder.exists():
+                old.rename(folder)
 
 
 def _digest(files: Files) -> str:

@@ -1,34 +1,42 @@
-"""Make an entry, or add runs to one."""
+"""Run a method, or take a finished run, and make an entry of it."""
 
 import contextlib
 import hashlib
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from xaibench.board.answers import decode_answers, encode_answers
-from xaibench.board.documents import Rejected, validate
-from xaibench.board.entry import MAX_RUNS, SEED, TIMEOUT, Entry, LeftOut, Run, Track
-from xaibench.board.finished import name_in, rows_by_track, spec_in
-from xaibench.board.folder import Stored, check_distinct, read_entry, write_entry
-from xaibench.board.method import Captured, capture, package_versions, unpacked
-from xaibench.board.rescore import Rescorer, overall
+from xaibench.board.answers import decode_answers, encode_answers, space_of
+from xaibench.board.code import Captured, capture, unpacked
+from xaibench.board.documents import validate
+from xaibench.board.entry import READS_THE_KEY, SEED, TIMEOUT, Entry, StatedRun, Track, check_name
+from xaibench.board.finished import Rows, name_in, rows_by_track, spec_in
+from xaibench.board.machine import describe_cpu, package_versions
+from xaibench.board.repeats import MOST_DIFFERING, same_answer
+from xaibench.board.rescore import Rescorer, mean_scores
+from xaibench.board.update import REFUSAL, Update
 from xaibench.core.errors import InputError, check_choice
+from xaibench.core.kinds import KINDS, Kind
+from xaibench.results.records import Row
 from xaibench.results.results import Failure, Results, load_results
 from xaibench.runner.run import run
 from xaibench.spaces.suites import SUITES
 
 _UNFINISHED = ".unfinished"
-_REFUSAL = "Cannot submit"
+_INCLUDE = (
+    "An entry runs from a copy of its code: add the other files that it reads with --include."
+)
+_MISSING_FILE = "FileNotFoundError", "ModuleNotFoundError"
 
 
 class Submitted(NamedTuple):
-    """``dropped`` are runs of the entry's earlier code, which say nothing of the new."""
+    """``dropped`` has a sentence for each thing that the entry held and holds no more."""
 
     folder: Path
     entry: Entry
-    dropped: list[Run]
+    dropped: list[str]
     failures: list[Failure]
 
 
@@ -42,139 +50,146 @@ def submit(
     budgets: Sequence[int] | None = None,
     from_run: Path | None = None,
     include: Iterable[Path] = (),
-    left_out: Sequence[LeftOut] = (),
     replace: bool = False,
     jobs: int | None = None,
+    reference: bool = False,
 ) -> Submitted:
     """Run a method on a whole suite, or take a finished run, and write ``board/entries/name``.
 
     Args:
-        about: Any of ``author``, ``url`` and ``description``.
-        left_out: Tracks that were not run, with the reason to show in their place.
+        about: Any of ``author``, ``url``, ``description`` and ``kind``.
         replace: Allows changes to what the entry already holds.
+        reference: Allows the reference that reads the key, for the project's own entry.
     """
     if suite is not None:
         check_choice("suite", suite, SUITES)
+    try:
+        folder = board.expanduser() / "entries" / check_name(name)
+    except ValueError as error:
+        raise InputError(f"{REFUSAL}: {error}.") from None
     results = load_results(from_run) if from_run else None
-    captured, about = capture(spec_in(spec, results), include), about or {}
-    fields: dict[str, object] = {"name": name, "method": captured.method, "runs": [], **about}
-    validate(Entry, fields, _REFUSAL)
-    folder = board.expanduser() / "entries" / name
-    check_distinct(folder)
+    captured = capture(spec_in(spec, results), include)
+    if captured.method.spec == READS_THE_KEY and not reference:
+        raise InputError(f"{captured.method.spec} reads the key, so it cannot be submitted.")
+    update = Update(folder, captured.method, captured.source, about or {}, replace)
+    packages, work = package_versions(captured.method, captured.source), None
 
-    work = None
     if results is None:
         suite = suite or "standard"
-        tracks = _tracks((suite, budget) for budget in budgets or [SUITES[suite].budget_per_dim])
-        _kept(folder, captured, about, tracks, replace)  # Refuse now, not after hours of running.
-        work = _work_folder(board, name, captured, tracks)
-        results = _run(captured, tracks, work, jobs)
+        budgets = sorted(set(budgets or [SUITES[suite].budget_per_dim]))
+        # Refuse now, not after hours of running.
+        update.check([_track(suite, budget).track for budget in budgets])
+        # The same call gets the same folder, and so carries on from where it was stopped.
+        call = ascii((name, captured.method, suite, budgets, packages)).encode()
+        work = folder.absolute().parents[1] / _UNFINISHED / hashlib.sha256(call).hexdigest()[:16]
+        results = _run_copy(captured, suite, budgets, jobs, out=work)
         run_name = next(iter(results.manifest.methods))
     else:
         run_name = name_in(results, captured)
     rows = rows_by_track(results, run_name, suite, budgets)
+    every_row = [row for cells in rows.values() for row in cells]
 
-    # Read only now, since another submit may have added a run meanwhile.
-    tracks = _tracks(rows)
-    old, runs = _kept(folder, captured, about, tracks, replace)
+    # Scored as verify will score them, so that an entry that it would reject is never made.
     answers = {track: encode_answers(cells) for track, cells in rows.items()}
-    runs += _scored(tracks, answers, captured, from_run or folder)
-    ran = {listed.track for listed in runs}
-    notes = {note.track: note for note in (*(old.entry.left_out if old else ()), *left_out)}
-    fields["runs"] = sorted(runs, key=lambda listed: listed.track)
-    fields["left_out"] = [notes[track] for track in sorted(notes.keys() - ran)]
-    entry = validate(Entry, (dict(old.entry) if old else {}) | fields, _REFUSAL)
-    write_entry(folder, entry, {**(old.answers if old else {}), **answers}, captured.source)
-    if work:
+    rescorer, runs, origin = Rescorer(), [], from_run or folder
+    for track in sorted(rows):
+        cells = rescorer.rescore(*track, decode_answers(answers[track], origin), origin)
+        stated = StatedRun(
+            **dict(_track(*track)),
+            revision=SUITES[track[0]].revision,
+            scores=mean_scores(cells),
+            failures=int(cells["failed"].sum()),
+            packages=packages,
+            # A finished run may come from another machine.
+            cpu="" if from_run else describe_cpu(),
+        )
+        runs.append(stated)
+    try:
+        _check_runnable(captured, every_row)
+    except InputError:
         _clear(work)
+        raise
+    if from_run and captured.source:
+        update.check(rows)
+        _check_copy_repeats(captured, rows, jobs)
 
-    dropped = [listed for listed in (old.entry.runs if old else ()) if listed.track not in ran]
+    entry, dropped = update.write(runs, answers, rescorer, _usual_kind(every_row))
+    _clear(work)
     failures = [failure for failure in results.failures if failure.first["method"] == run_name]
     return Submitted(folder, entry, dropped, failures)
 
 
-def _tracks(pairs: Iterable[tuple[str, int]]) -> list[Track]:
-    return [
-        validate(Track, {"suite": suite, "budget_per_dim": budget}, _REFUSAL)
-        for suite, budget in sorted(set(pairs))
-    ]
+def _track(suite: str, budget_per_dim: int) -> Track:
+    return validate(Track, {"suite": suite, "budget_per_dim": budget_per_dim}, REFUSAL)
 
 
-def _scored(
-    tracks: list[Track], answers: Mapping[tuple[str, int], bytes], captured: Captured, origin: Path
-) -> Iterator[Run]:
-    """Scored as ``verify`` will score them, so that an entry that it would reject is never made."""
-    rescorer, packages = Rescorer(), package_versions(captured.method, captured.source)
-    for track in tracks:
-        cells = rescorer.rescore(*track.track, decode_answers(answers[track.track], origin), origin)
-        revision = SUITES[track.suite].revision
-        yield Run(**dict(track), revision=revision, scores=overall(cells), packages=packages)
-
-
-def _changed(old: Stored, captured: Captured) -> bool:
-    return old.entry.method != captured.method
-
-
-def _kept(
-    folder: Path, captured: Captured, about: Mapping[str, str], tracks: list[Track], replace: bool
-) -> tuple[Stored | None, list[Run]]:
-    """The entry as it stands, and those of its runs that stay."""
-    try:
-        old = read_entry(folder) if folder.exists() else None
-    except Rejected as rejection:
-        if not replace:
-            raise InputError(f"{rejection} Add --replace to write the entry anew.") from None
-        old = None
-    kept = []
-    if old:
-        new = {track.track for track in tracks}
-        clashes = ["other code, whose runs would all go"] * _changed(old, captured)
-        clashes += [f"a run of {run.label}" for run in old.entry.runs if run.track in new]
-        clashes += [f"another {k}" for k in about if getattr(old.entry, k) not in ("", about[k])]
-        if clashes and not replace:
-            raise InputError(
-                f"{folder} already has {' and '.join(clashes)}: add --replace, or choose another "
-                "name."
-            )
-        if not _changed(old, captured):
-            kept = [run for run in old.entry.runs if run.track not in new]
-    if len(kept) + len(tracks) > MAX_RUNS:
-        raise InputError(f"An entry holds at most {MAX_RUNS} runs: submit fewer budgets.")
-    return old, kept
-
-
-def _work_folder(board: Path, name: str, captured: Captured, tracks: list[Track]) -> Path:
-    """The same call gets the same folder, and so carries on from where it was stopped."""
-    call = ascii(
-        (name, captured.method, tracks, package_versions(captured.method, captured.source))
-    )
-    return (
-        board.expanduser().absolute() / _UNFINISHED / hashlib.sha256(call.encode()).hexdigest()[:16]
-    )
-
-
-def _run(captured: Captured, tracks: list[Track], work: Path, jobs: int | None) -> Results:
+def _run_copy(
+    captured: Captured,
+    suite: str,
+    budgets: Sequence[int],
+    jobs: int | None,
+    *,
+    out: Path | None = None,
+    instances: int | None = None,
+) -> Results:
+    """Run the code as the entry will hold it."""
     try:
         with unpacked(captured.method, captured.source) as spec:
             return run(
                 [spec],
-                suite=tracks[0].suite,
-                budget_per_dim=[track.budget_per_dim for track in tracks],
+                suite=suite,
+                instances=instances,
+                budget_per_dim=budgets,
                 seed=SEED,
                 timeout=TIMEOUT,
                 jobs=jobs,
-                out=work,
-                resume=True,
+                out=out,
+                resume=out is not None,
             )
     except BaseException as error:
         if getattr(error, "__notes__", None):
-            error.__notes__ = [f"Finished cells are kept in {work}: the same command carries on."]
+            kept = f"Finished cells are kept in {out}: the same command carries on."
+            error.__notes__ = [kept] if out else []
         elif captured.source and isinstance(error, InputError):
-            error.add_note("An entry runs from a copy of its code: add other files with --include.")
+            error.add_note(_INCLUDE)
         raise
 
 
-def _clear(work: Path) -> None:
-    shutil.rmtree(work)
-    with contextlib.suppress(OSError):
-        work.parent.rmdir()
+def _check_runnable(captured: Captured, rows: list[Row]) -> None:
+    """Refuse a run that says nothing of the method: it lacked a file, or never gave an answer."""
+    errors = [row["error"] for row in rows if "error" in row]
+    missing = [error for error in errors if error.startswith(_MISSING_FILE)]
+    if missing or len(errors) == len(rows):
+        advice = f"\n{_INCLUDE}" if captured.source else ""
+        raise InputError(
+            f"{REFUSAL}: {len(errors):,} of {len(rows):,} cells failed.\n"
+            f"{(missing or errors)[0].rstrip()}{advice}"
+        )
+
+
+def _check_copy_repeats(captured: Captured, rows: Rows, jobs: int | None) -> None:
+    """A finished run could read any file. Try the entry's copy on the first instance."""
+    for (suite, budget), finished in rows.items():
+        trial = _run_copy(captured, suite, [budget], jobs, instances=1)
+        name = next(iter(trial.manifest.methods))
+        again = [row for row in trial.rows() if row["method"] == name]
+        _check_runnable(captured, again)
+        before = {space_of(row): row for row in finished}
+        differing = sum(not same_answer(before[space_of(row)], row) for row in again)
+        if differing > MOST_DIFFERING * len(again):
+            raise InputError(
+                f"{REFUSAL}: run again, {differing} of {len(again)} cells do not agree with that "
+                f"run. {_INCLUDE} And a method must draw all its randomness from problem.rng."
+            )
+
+
+def _usual_kind(rows: list[Row]) -> Kind | None:
+    kinds = Counter(kind for row in rows for kind in KINDS if kind == row["kind"])
+    return max(kinds, key=kinds.__getitem__, default=None)
+
+
+def _clear(work: Path | None) -> None:
+    if work:
+        shutil.rmtree(work)
+        with contextlib.suppress(OSError):
+            work.parent.rmdir()

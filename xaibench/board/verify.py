@@ -1,17 +1,24 @@
 """Verify a board's entries, and keep its marks up to date."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from xaibench.board.checked import Checked
 from xaibench.board.documents import Rejected
-from xaibench.board.folder import entry_folders
-from xaibench.board.marks import read_marks, record_pass, withdraw
-from xaibench.board.rescore import Checked, Rescorer
-from xaibench.core.errors import InputError, check_integer
+from xaibench.board.entry import StatedRun, Track
+from xaibench.board.folder import Stored, changing, entry_folders, read_entry
+from xaibench.board.marks import Mark, new_mark, read_marks, update_marks
+from xaibench.board.rescore import Rescorer
+from xaibench.core.errors import InputError, check_choice, check_integer
+from xaibench.core.model import ACCESS
 from xaibench.spaces.suites import SUITES
 
-# How many fresh instances a rerun draws for each family and dimension.
+if TYPE_CHECKING:
+    from xaibench.board.rerun import Rerunner
+
+# How many instances of each family and dimension a rerun draws.
 FRESH, MIN_FRESH, MAX_FRESH = 20, 5, 100
 
 
@@ -30,46 +37,98 @@ def verify(
     board: Path,
     names: Iterable[str] = (),
     *,
+    suites: Collection[str] = (),
+    budgets: Collection[int] = (),
     rerun: bool = False,
+    skip_verified: bool = False,
     fresh: int = FRESH,
     jobs: int | None = None,
 ) -> Iterator[Verdict]:
-    """Rescore the named entries, or all. Only with ``rerun`` is any of their code run."""
+    """Rescore the named entries, or all. Only with ``rerun`` is any of their code run.
+
+    Args:
+        suites, budgets: Rerun and report only the runs on these. An entry with none is passed over.
+        skip_verified: Do not rerun the runs that already have a mark.
+    """
     check_integer("--fresh", fresh, MIN_FRESH, MAX_FRESH)
-    folders, marked = entry_folders(board, names), set(read_marks(board))
-    for folder, result in Rescorer().check_all(folders):
-        if rerun and isinstance(result, Checked) and result.current:
-            marked.add(result.digest)
-            result = _rerun(board, result, fresh, jobs)
-        if isinstance(result, Rejected):
-            yield Verdict(folder.name, "rejected", str(result))
-        elif not result.current:
-            yield Verdict(folder.name, "outdated", _detail(result))
-        else:
-            status: Literal["verified", "self-reported"]
-            status = "verified" if result.digest in marked else "self-reported"
-            yield Verdict(folder.name, status, _detail(result))
+    for suite in suites:
+        check_choice("suite", suite, SUITES)
+
+    def is_chosen(run: Track) -> bool:
+        return run.suite in (suites or [run.suite]) and (
+            run.budget_per_dim in (budgets or [run.budget_per_dim])
+        )
+
+    folders, marks, rescorer = entry_folders(board, names), read_marks(board), Rescorer()
+    if rerun:
+        # Imported here, so that plain verification does not even load what can run code.
+        from xaibench.board.rerun import Rerunner
+
+        rerunner = Rerunner(fresh, jobs)
+    for folder in folders:
+        try:
+            stored = read_entry(folder)
+            checked = rescorer.check(stored, marks)
+            for run in _least_informed_first(filter(is_chosen, checked.current)) if rerun else ():
+                if not (skip_verified and run.track in checked.verified):
+                    mark = _rerun(rerunner, stored, checked, run, new_mark(folder.name, fresh))
+                    checked = replace(checked, verified=checked.verified | {run.track: mark.date})
+        except Rejected as rejection:
+            yield Verdict(folder.name, "rejected", str(rejection))
+            continue
+        if runs := list(filter(is_chosen, checked.entry.runs)):
+            yield _verdict(checked, runs)
 
 
-def _rerun(board: Path, checked: Checked, fresh: int, jobs: int | None) -> Checked | Rejected:
-    # Imported here, so that plain verification does not even load what can run code.
-    from xaibench.board.rerun import rerun
+def _least_informed_first(runs: Iterable[StatedRun]) -> list[StatedRun]:
+    """Runs share their fresh instances, so none may come after one that could learn them better."""
+    return sorted(
+        runs, key=lambda r: (r.budget_per_dim, list(ACCESS).index(SUITES[r.suite].access))
+    )
+
+
+def _rerun(
+    rerunner: "Rerunner", stored: Stored, checked: Checked, run: StatedRun, mark: Mark
+) -> Mark:
+    from xaibench.board.rerun import Disproved
 
     try:
-        rerun(checked, fresh=fresh, jobs=jobs)
-    except Rejected as rejection:
-        withdraw(board, checked)
-        return rejection
+        rerunner.check(stored, run, checked.cells[run.track])
+    except Disproved:
+        _record(stored, run, None)
+        raise
+    except Rejected:
+        raise
     except InputError as error:
-        return Rejected(checked.folder, f"cannot be run here. {' '.join(str(error).split())}")
-    record_pass(board, checked, fresh)
-    return checked
+        cause = " ".join(str(error).split())
+        raise Rejected(stored.folder, f"cannot be run here. {cause}") from None
+    _record(stored, run, mark)
+    return mark
 
 
-def _detail(checked: Checked) -> str:
-    parts = [f"{run.label} rescored, loss {run.scores.loss:.3f}" for run in checked.current]
-    parts += [
-        f"{run.label} is outdated (revision {run.revision}, now {SUITES[run.suite].revision})"
-        for run in checked.outdated
-    ]
-    return "; ".join(parts)
+def _record(stored: Stored, run: StatedRun, mark: Mark | None) -> None:
+    board = stored.folder.parents[1]
+    with changing(board):
+        # Read again, as another process may have added a run, and a mark for it.
+        now = read_entry(stored.folder)
+        if now.digests.get(run.track) != stored.digests[run.track]:
+            raise Rejected(stored.folder, "changed while it was being verified")
+        update_marks(board, now, {run.track: mark})
+
+
+def _verdict(checked: Checked, runs: list[StatedRun]) -> Verdict:
+    current = [run.track for run in runs if run.track in checked.cells]
+    verified = all(track in checked.verified for track in current)
+    parts = []
+    for run in runs:
+        suite = SUITES[run.suite]
+        if run.track in current:
+            score = checked.cells[run.track][suite.ranked_by].mean()
+            alone = " (verified)" if run.track in checked.verified and not verified else ""
+            parts.append(f"{run.label} rescored, {suite.ranked_by} {score:.3f}{alone}")
+        else:
+            parts.append(f"{run.label} is outdated (revision {run.revision}, now {suite.revision})")
+    name, detail = checked.entry.name, "; ".join(parts)
+    if not current:
+        return Verdict(name, "outdated", detail)
+    return Verdict(name, "verified" if verified else "self-reported", detail)

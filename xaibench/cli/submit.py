@@ -17,7 +17,13 @@ def command(
     author: Annotated[str | None, Option(help="Who made the method.")] = None,
     url: Annotated[str | None, Option(help="An http(s) link to its paper or code.")] = None,
     description: Annotated[str | None, Option(help="One line on what it does.")] = None,
-    suite: Annotated[str | None, Option(help="standard (the default), soft or quick.")] = None,
+    kind: Annotated[
+        str | None,
+        Option(help="attribution, counterfactual or search. By default, what its answers show."),
+    ] = None,
+    suite: Annotated[
+        str | None, Option(help="standard (the default), soft, trained, gradient or quick.")
+    ] = None,
     budget_per_dim: Annotated[
         str | None, Option(help="Such as 10,100,1000. By default, the suite's headline budget.")
     ] = None,
@@ -37,8 +43,9 @@ def command(
 ) -> None:
     """Run a method on a whole suite and write its leaderboard entry."""
     from xaibench.board.submit import submit
+    from xaibench.scoring.scores import SCORES
 
-    about = {"author": author, "url": url, "description": description}
+    about = {"author": author, "url": url, "description": description, "kind": kind}
     with running_users_code():
         submitted = submit(
             method,
@@ -54,13 +61,13 @@ def command(
         )
     print(f"Wrote {submitted.folder}")
     for run in submitted.entry.runs:
-        scores = run.scores
-        print(
-            f"  {run.label}: loss {scores.loss:.3f}, precision {scores.precision:.2f}, "
-            f"{scores.failures:,} cells failed"
-        )
-    for run in submitted.dropped:
-        print(f"  {run.label}: removed, as it was a run of the earlier code")
+        scores = [
+            f"{SCORES[name].title} {run.scores[name]:.3f}" for name in SCORES if name in run.scores
+        ]
+        print(f"  {run.label}: {', '.join(scores)}, {run.failures:,} cells failed")
+    print(f"  kind: {submitted.entry.kind or 'not stated (set it with --kind)'}")
+    if submitted.dropped:
+        print("Changed:", *submitted.dropped, sep="\n  ")
     print("To be listed, add that folder to leaderboard/entries in a pull request.", flush=True)
     for failure in submitted.failures:
         print(f"\n{failure}", file=sys.stderr)

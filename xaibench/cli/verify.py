@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from xaibench.cli.guard import running_users_code
+from xaibench.cli.parsing import parse_integers, parse_list
 
 
 def command(
@@ -14,6 +15,12 @@ def command(
         list[str] | None, Argument(metavar="[NAME]...", help="Entries; by default all.")
     ] = None,
     board: Annotated[Path, Option(help="The leaderboard's folder.")] = Path("leaderboard"),
+    suite: Annotated[
+        str | None, Option(help="Only the runs on these suites, such as trained,gradient.")
+    ] = None,
+    budget_per_dim: Annotated[
+        str | None, Option(help="Only the runs at these budgets, such as 10,100.")
+    ] = None,
     rerun: Annotated[
         bool,
         Option(
@@ -22,8 +29,11 @@ def command(
             "with no sandbox.",
         ),
     ] = False,
+    skip_verified: Annotated[
+        bool, Option("--skip-verified", help="With --rerun, pass over runs that have a mark.")
+    ] = False,
     fresh: Annotated[
-        int, Option(help="Fresh instances that --rerun draws for each family and dimension.")
+        int, Option(help="How many instances of each family and dimension --rerun tries.")
     ] = 20,
     jobs: Annotated[
         int | None, Option(min=1, max=1024, help="Worker processes; by default one a core.")
@@ -32,7 +42,16 @@ def command(
     """Rescore leaderboard entries against the truth, without running their code."""
     from xaibench.board.verify import verify
 
-    verdicts = verify(board.expanduser(), names or (), rerun=rerun, fresh=fresh, jobs=jobs)
+    verdicts = verify(
+        board.expanduser(),
+        names or (),
+        suites=parse_list(suite) or (),
+        budgets=parse_integers("--budget-per-dim", budget_per_dim) or (),
+        rerun=rerun,
+        skip_verified=skip_verified,
+        fresh=fresh,
+        jobs=jobs,
+    )
     counts: Counter[str] = Counter()
     while True:
         with running_users_code() if rerun else contextlib.nullcontext():
@@ -41,5 +60,5 @@ def command(
             break
         counts[verdict.status] += 1
         print(verdict, flush=True)
-    print(", ".join(f"{count} {status}" for status, count in counts.items()) or "No entries")
+    print(", ".join(f"{count} {status}" for status, count in counts.items()) or "No runs to verify")
     raise typer.Exit(1 if counts["rejected"] else 0)

@@ -1,8 +1,7 @@
-"""An entry's method: captured from the submitter's machine, and made runnable on another."""
+"""An entry's code: captured from the submitter's machine, and made runnable on another."""
 
 import contextlib
 import importlib.metadata
-import platform
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -10,19 +9,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from xaibench.board.documents import validate
-from xaibench.board.entry import BuiltInMethod, Method, PackageMethod, SourceMethod
+from xaibench.board.entry import BuiltInCode, Code, PackageCode, SourceCode
 from xaibench.board.folder import Files, files_in, read_source, source_version, write_files
 from xaibench.core.errors import InputError
-from xaibench.methods import registry
+from xaibench.methods.registry import METHODS
 from xaibench.runner.plugins import load_methods
-
-_ALWAYS_LISTED = ("xaibench", "numba", "numpy", "scikit-learn", "scipy")
 
 
 class Captured(NamedTuple):
     """``source_hash`` is the runner's, by which a finished run knows the method."""
 
-    method: Method
+    method: Code
     source: Files
     source_hash: str
 
@@ -32,7 +29,7 @@ def capture(spec: str, include: Iterable[Path] = ()) -> Captured:
     plugin, *others = load_methods([spec])
     if others:
         raise InputError(f"{spec} holds {len(others) + 1} methods, and an entry is one: name it.")
-    method: Method
+    method: Code
     source: Files = {}
     if plugin.sources:
         root = plugin.sources.root
@@ -40,7 +37,7 @@ def capture(spec: str, include: Iterable[Path] = ()) -> Captured:
         source = read_source(root, [*paths, *_included(root, include)])
         place = spec.rpartition(":")[0]
         portable = spec.replace(place, paths[0].name, 1) if place.endswith(".py") else spec
-        method = validate(SourceMethod, {"spec": portable, "version": source_version(source)}, spec)
+        method = validate(SourceCode, {"spec": portable, "version": source_version(source)}, spec)
     elif list(include):
         raise InputError(f"--include is for a method in a file of your own, which {spec} is not.")
     elif plugin.built_in and plugin.spec:
@@ -51,15 +48,15 @@ def capture(spec: str, include: Iterable[Path] = ()) -> Captured:
 
 
 @contextlib.contextmanager
-def unpacked(method: Method, source: Files) -> Iterator[str]:
+def unpacked(method: Code, source: Files) -> Iterator[str]:
     """Work in a folder that holds only the entry's source, and give the spec that runs it there.
 
     So what runs is exactly what was hashed, when it is submitted and when it is run again.
     """
-    if method.kind != "source":
-        here = _built_in(method.spec) if method.kind == "built-in" else _from_package(method.spec)
+    if method.origin != "source":
+        here = _built_in(method.spec) if method.origin == "built-in" else _from_package(method.spec)
         if here != method:
-            wanted = method.requirement if method.kind == "package" else method.spec
+            wanted = method.requirement if method.origin == "package" else method.spec
             raise InputError(
                 f"The entry ran version {method.version} ({wanted}), but {here.version} is here."
             )
@@ -68,26 +65,11 @@ def unpacked(method: Method, source: Files) -> Iterator[str]:
         yield method.spec
 
 
-def package_versions(method: Method, source: Files) -> dict[str, str]:
-    """The versions of Python, of the core libraries, and of those that the method imports."""
-    code = [content for name, content in source.items() if name.endswith(".py")]
-    if method.kind == "built-in":
-        module = Path(registry.__file__).with_stem(method.spec.replace("-", "_"))
-        code = [module.read_bytes()]
-    providers = importlib.metadata.packages_distributions()
-    imported = re.findall(rb"(?m)^[ \t]*(?:from|import) +(\w+)", b"\n".join(code))
-    names = {name for module in imported for name in providers.get(module.decode(), ())}
-    versions = {
-        name: importlib.metadata.version(name) for name in sorted({*_ALWAYS_LISTED, *names})
-    }
-    return {"python": platform.python_version()} | versions
+def _built_in(name: str) -> BuiltInCode:
+    return BuiltInCode(spec=name, version=METHODS[name].version)
 
 
-def _built_in(name: str) -> BuiltInMethod:
-    return BuiltInMethod(spec=name, version=registry.METHODS[name].version)
-
-
-def _from_package(spec: str) -> PackageMethod:
+def _from_package(spec: str) -> PackageCode:
     module = re.split(r"[.:]", spec)[0]
     if not (names := importlib.metadata.packages_distributions().get(module)):
         raise InputError(
@@ -96,7 +78,7 @@ def _from_package(spec: str) -> PackageMethod:
         )
     version = importlib.metadata.version(names[0])
     fields = {"spec": spec, "version": version, "requirement": f"{names[0]}=={version}"}
-    return validate(PackageMethod, fields, spec)
+    return validate(PackageCode, fields, spec)
 
 
 def _included(root: Path, include: Iterable[Path]) -> Iterator[Path]:
