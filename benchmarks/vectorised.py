@@ -9,7 +9,8 @@ def predictor(family, space):
     source, inverse_scale = space.source, 1 / space.scale
 
     def predict(rows):
-        offsets = rows - source
+        # Short rows are handled sooner as columns, along which NumPy's inner loops then run.
+        offsets = np.subtract(rows, source, order="F" if space.dim < 32 else "C")
         offsets *= inverse_scale
         return flips(offsets) ^ space.label
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import xaibench as xb
+from xaibench.spaces.generated import instance_streams
 from xaibench.spaces.registry import build_space
 from xaibench.spaces.suites import SUITES
 
@@ -14,6 +15,8 @@ FINGERPRINTS = {
     ("standard", 1): "cf97b58bbf90bdfd",
     ("soft", 1): "2b82f10a6d7df07d",
     ("quick", 1): "984e2e687a2ea480",
+    ("trained", 1): "936c56bd7da663d0",
+    ("gradient", 1): "9137890d784af983",
 }
 
 
@@ -64,3 +67,40 @@ def test_sparse_cycles_through_the_orders():
 def test_an_unknown_family_lists_the_choices():
     with pytest.raises(xb.InputError, match=r"'funel'.*funnel, sparse"):
         xb.make_space("funel", 4)
+
+
+@pytest.mark.parametrize("family", ["plane", "sphere", "network", "deep"])
+@pytest.mark.parametrize("instance", range(1000, 1004))
+def test_gradients_equal_finite_differences(family, instance):
+    space = xb.make_space(family, 8, instance, gradients=True)
+    problem, steps = space.problem(5), np.diag(1e-6 * space.scale)
+    rows = space.source + space.scale * np.random.default_rng(0).normal(size=(5, 8)) / 3
+    probabilities, gradients = problem.proba_and_gradient(rows)
+    assert problem.remaining == 0
+    assert probabilities == pytest.approx(space.predict_proba(rows))
+    for row, slopes in zip(rows, gradients, strict=True):
+        rise = space.predict_proba(row + steps)[:, 1] - space.predict_proba(row - steps)[:, 1]
+        assert slopes * space.scale == pytest.approx(rise / 2e-6, abs=1e-7)
+
+
+def test_what_a_family_lacks_is_refused():
+    with pytest.raises(xb.InputError, match=r"forest has no gradients.*plane, sphere, network"):
+        xb.make_space("forest", 4, gradients=True)
+    with pytest.raises(xb.InputError, match=r"d = 2, 4, .*128, but not at 5"):
+        xb.make_space("forest", 5)
+    problem = xb.make_space("network", 4, soft=True).problem(1)
+    with pytest.raises(xb.InputError, match="--suite gradient"):
+        problem.gradient(problem.source)
+    assert problem.remaining == 1
+
+
+def test_a_secret_instance_shows_nothing_of_the_stream_that_draws_its_model():
+    instance = 2**40 + 7
+    space = xb.make_space("plane", 16, instance)
+    seen, hidden = instance_streams(5, 16, instance)
+    assert space.scale == pytest.approx(10 ** seen.uniform(-2, 2, 16))
+    axis = hidden.standard_normal(16)
+    assert space.boundary.axis == pytest.approx(axis / np.linalg.norm(axis))
+    # Seeded with the instance itself, the stream could be run backwards to it.
+    plain = np.random.RandomState([5, 16, *divmod(instance, 2**32)[::-1]])
+    assert not np.isin(space.scale, 10 ** plain.uniform(-2, 2, 1000)).any()

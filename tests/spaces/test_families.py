@@ -15,7 +15,7 @@ pytestmark = pytest.mark.parametrize("family", STANDARD_FAMILIES)
 @pytest.mark.parametrize("dim", [2, 3, 8, 37, 128])
 def test_the_kernel_equals_the_naive_model(family, dim):
     space = xb.make_space(family, dim, 1000, soft=True)
-    rows = space.background[:60]
+    rows = space.background[: 60 if dim > 8 else 300]
     margins = np.array([naive.margin(family, space, row) for row in rows])
     assert (space.predict(rows) == np.where(margins >= 0, 1 - space.label, space.label)).all()
     flip = 0.5 + margins / (2 * np.sqrt(1 + margins**2))
@@ -63,9 +63,10 @@ def test_the_suite_shows_both_classes_and_is_soft_with_the_same_labels(family):
             assert (soft.predict_proba(soft.background).argmax(axis=1) == labels).all()
 
 
-def test_a_rows_output_does_not_depend_on_its_batch(family):
-    space = xb.make_space(family, 37, 1000, soft=True)
-    rows = space.background[:100]
+@pytest.mark.parametrize("dim", [7, 37])
+def test_a_rows_output_does_not_depend_on_its_batch(family, dim):
+    space = xb.make_space(family, dim, 1000, soft=True)
+    rows = space.background[:150]
     assert (
         np.vstack([space.predict_proba(row) for row in rows]) == space.predict_proba(rows)
     ).all()

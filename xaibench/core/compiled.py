@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -16,6 +17,9 @@ _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "nsz"}, "error_model": "nump
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use, and keep the machine code on disk between runs."""
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        # Compiled code divides by zero and makes NaN without a warning, and kernels rely on that.
+        return np.errstate(all="ignore")(function)
     try:
         return cast(Function, numba.njit(function, cache=True, **_OPTIONS))
     except RuntimeError:
@@ -41,4 +45,4 @@ def _prefetch(_typing: Any, address: Any) -> Any:
 
 
 # In a kernel, this starts loading the cache line at an address. Any address is safe.
-prefetch: Any = intrinsic(_prefetch)
+prefetch: Any = (lambda address: None) if numba.config.DISABLE_JIT else intrinsic(_prefetch)  # type: ignore[attr-defined]

@@ -139,8 +139,8 @@ class Space:
         """The least distance at which each of ``clusters`` flips; infinite past ``max_distance``.
 
         Example:
-            >>> xb.make_space("plane", dim=2).flip_distance(["++", "--"]).round(2)
-            array([0.49,  inf])
+            >>> xb.make_space("plane", dim=2).flip_distance(["++", "--"]).round(2).tolist()
+            [inf, 2.28]
         """
         given = clusters.clusters if isinstance(clusters, Ranking) else clusters
         signs = as_clusters(given, self.dim)

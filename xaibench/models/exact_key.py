@@ -18,13 +18,13 @@ _FIRST_RADIUS, _GROWTH = 0.25, 1.3
 _SLACK = 1e-9
 
 # Bounds prune less as the order rises, and a network's pieces cost more the more weights it has.
-MAX_CLUSTERS, MAX_CLUSTERS_PAST_ORDER_3 = 10**9, 10**6
-MAX_CLUSTERS_TIMES_WEIGHTS = 10**11
+MAX_CLUSTERS_PAST_ORDER_3 = 10**6
+MAX_CLUSTERS_TIMES_WEIGHTS = 5 * 10**10
 
 
 def check_affordable(classifier: Classifier, dim: int, max_order: int) -> None:
     """Refuse a search that could take more than minutes for one row."""
-    limit = MAX_CLUSTERS if max_order <= 3 else MAX_CLUSTERS_PAST_ORDER_3
+    limit = math.inf if max_order <= 3 else MAX_CLUSTERS_PAST_ORDER_3
     if isinstance(classifier, Network):
         later_weights = int(classifier.widths[1:-1] @ classifier.widths[2:])
         limit = min(limit, MAX_CLUSTERS_TIMES_WEIGHTS // max(later_weights, 1))

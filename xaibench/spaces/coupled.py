@@ -3,7 +3,7 @@ import numpy as np
 from xaibench.core.arrays import Clusters, Floats
 from xaibench.core.viterbi import cheapest_on_chain
 from xaibench.spaces.generated import Boundary
-from xaibench.spaces.kernels import chain_margins
+from xaibench.spaces.kernels import NARROW, chain_margins, narrow_chain_margins
 from xaibench.spaces.radii import calibration_clusters, radius_line
 
 
@@ -28,7 +28,8 @@ class Coupled(Boundary):
         return costs
 
     def margins(self, rows: Floats) -> Floats:
-        return chain_margins(rows, self.frame, self.chain, self._radius_tables, self._intercept)
+        margins = narrow_chain_margins if self.dim < NARROW else chain_margins
+        return margins(rows, self.frame, self.chain, self._radius_tables, self._intercept)
 
     def distances(self, clusters: Clusters) -> Floats:
         return self._intercept + self._slope * self._costs(clusters)

@@ -12,6 +12,10 @@ from xaibench.core.arrays import Floats
 from xaibench.core.compiled import inlined, kernel, prefetch
 
 _CACHE_LINE = 64
+_BLOCK = 128
+_Triple = tuple[float, float, float]
+# Below this dimension the narrow kernels are the quicker ones.
+NARROW = 32
 
 
 @inlined
@@ -71,6 +75,84 @@ def chain_margins(
             before = after
         margins[row] = distance - (floor + total)
     return margins
+
+
+@inlined
+def _measure_block(block: Floats, frame: Floats, offsets: Floats, distances: Floats) -> Floats:
+    """``_measure`` for a block of rows. The offsets get a column for each row."""
+    halves = np.zeros(len(block))
+    for row in range(len(block)):
+        distances[row] = 0.0
+    for feature in range(block.shape[1]):
+        origin, inverse_scale, line = frame[0, feature], frame[1, feature], offsets[feature]
+        # Apart, since this loop does not vectorise and the next does.
+        for row in range(len(block)):
+            line[row] = block[row, feature]
+        for row in range(len(block)):
+            line[row] = value = (line[row] - origin) * inverse_scale
+            distances[row] += value * value
+            halves[row] = max(halves[row], abs(value) / 2)
+    for row in range(len(block)):
+        distances[row] = math.sqrt(distances[row])
+    return halves
+
+
+@kernel
+def narrow_funnel_margins(rows: Floats, frame: Floats, tables: Floats, floors: Floats) -> Floats:
+    """``funnel_margins`` for rows too short to fill a vector, which then holds several rows."""
+    margins, size = np.empty(len(rows)), max(1, min(len(rows), _BLOCK))
+    offsets, totals, radii = np.empty((rows.shape[1], size)), np.empty(size), np.empty(size)
+    for first in range(0, len(rows), size):
+        block, distances = rows[first : first + size], margins[first : first + size]
+        halves = _measure_block(block, frame, offsets, distances)
+        for funnel in range(len(tables)):
+            for row in range(len(block)):
+                totals[row] = 0.0
+            for feature in range(rows.shape[1]):
+                costs, line = _triple(tables[funnel, :, feature]), offsets[feature]
+                for row in range(len(block)):
+                    totals[row] += _pick(line[row], halves[row], costs)
+            floor = floors[funnel]
+            for row in range(len(block)):
+                radii[row] = min(radii[row] if funnel else math.inf, floor + totals[row])
+        for row in range(len(block)):
+            distances[row] -= radii[row]
+    return margins
+
+
+@kernel
+def narrow_chain_margins(
+    rows: Floats, frame: Floats, chain: np.ndarray, tables: Floats, floor: float
+) -> Floats:
+    """``chain_margins`` for short rows."""
+    margins, size = np.empty(len(rows)), max(1, min(len(rows), _BLOCK))
+    offsets, totals = np.empty((rows.shape[1], size)), np.empty(size)
+    for first in range(0, len(rows), size):
+        block, distances = rows[first : first + size], margins[first : first + size]
+        halves = _measure_block(block, frame, offsets, distances)
+        for row in range(len(block)):
+            totals[row] = 0.0
+        for link in range(len(tables)):
+            before, after, table = offsets[chain[link]], offsets[chain[link + 1]], tables[link]
+            down, still, up = _triple(table[0]), _triple(table[1]), _triple(table[2])
+            for row in range(len(block)):
+                value, half = after[row], halves[row]
+                costs = _pick(value, half, down), _pick(value, half, still), _pick(value, half, up)
+                totals[row] += _pick(before[row], half, costs)
+        for row in range(len(block)):
+            distances[row] -= floor + totals[row]
+    return margins
+
+
+@inlined
+def _triple(costs: Floats) -> _Triple:
+    return costs[0], costs[1], costs[2]
+
+
+@inlined
+def _pick(value: float, half: float, costs: _Triple) -> float:
+    """The cost of a feature's sign in its cluster: down, still or up."""
+    return costs[2] if value >= half else costs[0] if value <= -half else costs[1]
 
 
 @kernel

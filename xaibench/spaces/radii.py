@@ -8,7 +8,7 @@ from xaibench.core.arrays import Clusters, Floats
 from xaibench.core.clusters import cluster_of, first_occurrences
 from xaibench.core.viterbi import cheapest_separable
 from xaibench.spaces.generated import Boundary
-from xaibench.spaces.kernels import funnel_margins
+from xaibench.spaces.kernels import NARROW, funnel_margins, narrow_funnel_margins
 
 _CALIBRATION_ROWS = 1024
 
@@ -53,7 +53,8 @@ class Funnels:
         return clusters[first_occurrences(clusters)]
 
     def margins(self, rows: Floats, frame: Floats) -> Floats:
-        return funnel_margins(rows, frame, self.tables, self.floors)
+        margins = narrow_funnel_margins if rows.shape[1] < NARROW else funnel_margins
+        return margins(rows, frame, self.tables, self.floors)
 
 
 class FunnelsBoundary(Boundary):
