@@ -1,173 +1,223 @@
-"""Run and score cells in this process."""
+"""The steps of a cell, in the process that runs its method: build, attempt and judge."""
 
 import bdb
+import contextlib
 import hashlib
-import random
-import sys
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from xaibench.core.errors import BudgetExhausted, InputError, InvalidAnswer
-from xaibench.core.limits import DEFAULT_K
-from xaibench.core.ranking import Ranking, check_answer
+from xaibench.core.errors import InputError, WrongKey
+from xaibench.core.model import Access
+from xaibench.core.problem import Problem
+from xaibench.core.ranking import Ranking
 from xaibench.core.space import Space
-from xaibench.results.kinds import built_in_kind
-from xaibench.results.records import Row, Status, score_fields
-from xaibench.runner.failures import describe
-from xaibench.runner.plan import Cell, Plan
+from xaibench.results.records import MODEL_SUITE, Row, score_fields
+from xaibench.runner.attempt import Attempt, attempt, no_progress_bars, seed_globals
+from xaibench.runner.failures import Stopped, describe, is_disk_full
+from xaibench.runner.loaded import ImportWatcher, Loaded
+from xaibench.runner.plan import Cell, Plan, SpaceName
 from xaibench.runner.plugins import Function, Plugin
+from xaibench.runner.sealed import SealedMethod
 from xaibench.scoring.score import score
 from xaibench.scoring.scores import FAILED
-from xaibench.spaces.registry import make_space
+from xaibench.spaces.registry import build_space
+
+# What a space has worked out of its key, as JSON, to spare another process that work.
+KnownKey = dict[str, Any]
 
 _WARM_UP_INSTANCE = 1000
+# A key that takes less than this is as quick to work out again as to send.
+_SLOW_KEY_SECONDS = 0.003
 
 
 class CellRunner:
-    """Keeps the methods that it has loaded, and the last space that it built."""
+    """Runs the cells of one method, and keeps the last space that it built.
 
-    def __init__(self, plan: Plan, *, in_worker: bool) -> None:
-        self._plan = plan
-        # In the user's own process these come from the user, and must end the run.
-        self._interrupts = () if in_worker else (KeyboardInterrupt, bdb.BdbQuit)
-        self._loaded: dict[int, Function] = {}
-        self._last: tuple[tuple[str, int, int], Space] | None = None
+    Args:
+        scratch: A folder for copies of the user's files.
+        here: Whether this is the user's own process, where Ctrl-C and a debugger end the run.
+    """
 
-    def load(self, method: str) -> None:
-        self._function(self._plan.methods[method])
+    def __init__(self, plan: Plan, method: str, scratch: Path, *, here: bool = False) -> None:
+        self._plan, self._plugin, self._scratch = plan, plan.methods[method], scratch
+        self._interrupts = (KeyboardInterrupt, bdb.BdbQuit) if here else ()
+        self._method: Function | SealedMethod | None = None
+        self._families: dict[str, Function] = {}
+        self._built: SpaceName | None = None
+        self._watcher = ImportWatcher()
 
-    def warm_up(self, method: str) -> None:
-        """Call a method on a small space outside the suites, so that it imports and compiles."""
-        settings = self._plan.settings
-        dim = min(settings.dims[0], 8)
-        space = make_space("funnel", dim, _WARM_UP_INSTANCE, soft=settings.access != "labels")
-        budget_per_dim = min(settings.budget_per_dim[-1], 100)
-        self._attempt(Cell("funnel", dim, _WARM_UP_INSTANCE, budget_per_dim, method), space)
+    def build(self, cell: Cell, key: KnownKey | None) -> KnownKey | None:
+        """Build a cell's space and its key. Return the key if it is new and took a while."""
+        if cell.space == self._built:
+            return None
+        self._built, plugin = None, self._plan.families[cell.family]
+        if cell.family not in self._families:
+            self._families[cell.family] = self._load(plugin)
+        seed_globals(_global_seed(*cell.space))
+        with self._blaming_family(cell), plugin.active():
+            space = self._families[cell.family](cell.dim, cell.instance)
+            if not isinstance(space, Space) or space.dim != cell.dim:
+                raise InputError(
+                    f"A family must return an xb.Space of {cell.dim} features, not {space!r}."
+                )
+            _ask_everything(space.problem(3))
+            if not plugin.built_in:
+                space.predict(space.background[:2])
+            start = time.perf_counter()
+            if key:
+                space._recall(key)
+            if self._counts(space):
+                space._truth_with_ties()
+            slow = time.perf_counter() - start > _SLOW_KEY_SECONDS
+        self._space, self._built = space, cell.space
+        return space._known() if slow and not key else None
 
-    def build(self, cell: Cell) -> int:
-        """Build a cell's space, and return the order of its nearest cluster."""
-        return int(np.count_nonzero(self._space(cell).truth().clusters[0]))
+    def load(self) -> None:
+        if self._plan.sealed and not self._plugin.reads_key:
+            if self._plugin.sources:
+                self._plugin.sources.settle(self._scratch)
+            self._method = SealedMethod(self._plugin, _global_seed())
+        else:
+            self._method = self._load(self._plugin)
 
-    def run(self, cell: Cell) -> Row:
-        space = self._space(cell)
-        with self._plan.families[cell.family].active():
-            answer, queries, seconds = self._attempt(cell, space)
-            row = failed_row(self._plan, cell, self.build(cell), seconds)
-            row["queries"], row["access"] = queries, space.access
-            row["exact"], row["max_order"] = space.exact, space.max_order
-            if isinstance(answer, Ranking):
-                row.update(score_fields(score(space, answer)))
-                row["status"], row["clusters"] = "ok", answer.strings[:DEFAULT_K]
-            else:
-                row["status"], row["error"] = answer
+    def warm_up(self, cell: Cell) -> None:
+        """Call the method on a small space like the one just built, so that it compiles."""
+        dim = min(cell.dim, 8)
+        space = _small_space(dim, self._space.access, self._space.max_order)
+        if not self._plugin.reads_key:
+            budget = min(cell.budget_per_dim, 100)
+            self._attempt(Cell("", dim, _WARM_UP_INSTANCE, budget, cell.method), space)
+
+    def attempt(self, cell: Cell) -> tuple[Attempt, Loaded]:
+        """Call the method on the space just built. Also report the code that is newly loaded."""
+        family = self._plan.families[cell.family]
+        with family.active():
+            made = self._attempt(cell, self._space)
+        loaded = self._watcher.report()
+        for sources in filter(None, (family.sources, self._plugin.sources)):
+            loaded["files"] = {sources.original(file): v for file, v in loaded["files"].items()}
+        return made, loaded
+
+    def judge(self, cell: Cell, made: Attempt) -> Row | None:
+        """Score an attempt on the space just built. A space that is left out has no row."""
+        space, settings, scores = self._space, self._plan.settings, FAILED
+        with self._blaming_family(cell), self._plan.families[cell.family].active():
+            if not self._counts(space):
+                return None
+            if made["status"] == "ok":
+                scores = score(space, Ranking(made["clusters"], made.get("distances")))
+            order = int(np.count_nonzero(space.truth().clusters[0]))
+        row = Row(
+            method=cell.method,
+            kind=self._plugin.kind or made.get("kind"),
+            suite=settings.suite,
+            revision=settings.revision,
+            family=cell.family,
+            dim=cell.dim,
+            instance=cell.instance,
+            seed=cell.seed,
+            budget_per_dim=cell.budget_per_dim,
+            budget=cell.budget,
+            access=space.access,
+            exact=space.exact,
+            max_order=space.max_order,
+            order=order,
+            status=made["status"],
+            **score_fields(scores),
+            queries=made["queries"],
+            seconds=round(made["seconds"], 6),
+            clusters=made["clusters"] if made["status"] == "ok" else [],
+        )
+        if made["status"] != "ok":
+            row["error"] = made.get("error", made["status"])
         return row
 
-    def _attempt(self, cell: Cell, space: Space) -> tuple[Ranking | tuple[Status, str], int, float]:
-        """The answer or the failure, the queries and the seconds."""
-        plugin = self._plan.methods[cell.method]
-        method = self._function(plugin)
+    def _counts(self, space: Space) -> bool:
+        """Only a row of the user's data may have no flip: scoring refuses any other such space."""
+        return self._plan.settings.suite != MODEL_SUITE or len(space.truth()) > 0
+
+    def _attempt(self, cell: Cell, space: Space) -> Attempt:
         problem = space.problem(cell.budget, cell.seed)
-        answer: Ranking | tuple[Status, str]
-        _seed_globals(cell.seed, *cell.space, cell.budget)
+        global_seed = _global_seed(cell.seed, *cell.space, cell.budget)
+        method = self._method
+        assert method is not None
+        if isinstance(method, SealedMethod):
+            return method.attempt(problem, cell.seed, global_seed)
+        call: Callable[[Problem], object] = (
+            (lambda _: method(space)) if self._plugin.reads_key else method
+        )
+        with self._plugin.active(), self._quiet():
+            try:
+                made = attempt(call, problem, global_seed, self._ends_run)
+            except OSError as error:
+                raise Stopped(f"{cell.method} cannot write: {error.strerror}.") from None
+            self._watcher.look()
+        return made
+
+    def _ends_run(self, error: BaseException) -> bool:
+        return isinstance(error, self._interrupts) or is_disk_full(error)
+
+    def _quiet(self) -> contextlib.AbstractContextManager[None]:
+        return no_progress_bars() if self._plan.quiet else contextlib.nullcontext()
+
+    def _load(self, plugin: Plugin) -> Function:
+        if plugin.sources:
+            plugin.sources.settle(self._scratch)
+        seed_globals(_global_seed())  # What a file draws as it is imported must never vary.
+        with self._quiet():
+            function = plugin.load()
         with plugin.active():
-            start = time.perf_counter()
-            try:
-                answer = check_answer(method(problem), cell.dim, space.max_order)
-            except self._interrupts:
-                raise
-            except BudgetExhausted as error:
-                answer = "over-budget", describe(error)
-            except InvalidAnswer as error:
-                answer = "invalid", describe(error)
-            except BaseException as error:
-                answer = "error", describe(error)
-            seconds = time.perf_counter() - start
-        return answer, cell.budget - problem.remaining, seconds
+            self._watcher.look()
+        return function
 
-    def _function(self, plugin: Plugin) -> Function:
-        if id(plugin) not in self._loaded:
-            _seed_globals()  # What a file draws as it is imported must be the same in every worker.
-            self._loaded[id(plugin)] = plugin.load()
-        return self._loaded[id(plugin)]
-
-    def _space(self, cell: Cell) -> Space:
-        if self._last is None or self._last[0] != cell.space:
-            plugin = self._plan.families[cell.family]
-            family = self._function(plugin)
-            _seed_globals(*cell.space)
-            try:
-                with plugin.active():
-                    self._last = cell.space, _ready(family(cell.dim, cell.instance), cell.dim)
-            except (Exception, SystemExit) as error:
-                raise broken_space(cell, describe(error)) from error
-        return self._last[1]
+    @contextlib.contextmanager
+    def _blaming_family(self, cell: Cell) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            if isinstance(error, OSError) and is_disk_full(error):
+                raise Stopped(f"Cannot write: {error.strerror}.") from None
+            raise broken_space(cell, describe(error), type(error)) from error
 
 
-def failed_row(plan: Plan, cell: Cell, order: int, seconds: float) -> Row:
-    """The row of a cell that gave no answer. Until more is known, it is charged its budget."""
-    return Row(
-        method=cell.method,
-        kind=built_in_kind(plan.methods[cell.method].spec),
-        suite=plan.settings.suite,
-        revision=plan.settings.revision,
-        family=cell.family,
-        dim=cell.dim,
-        instance=cell.instance,
-        seed=cell.seed,
-        budget_per_dim=cell.budget_per_dim,
-        budget=cell.budget,
-        access=plan.settings.access,
-        exact=True,
-        max_order=cell.dim,
-        order=order,
-        status="error",
-        **score_fields(FAILED),
-        queries=cell.budget,
-        seconds=round(seconds, 6),
-        clusters=[],
-    )
-
-
-def broken_space(cell: Cell, reason: str) -> InputError:
+def broken_space(cell: Cell, reason: str, cause: type = Exception) -> InputError:
     """This ends the run, as it would be unfair to count it against a method."""
+    fault = "has a wrong key for" if issubclass(cause, WrongKey) else "cannot build"
     return InputError(
-        f"The family {cell.family} cannot build instance {cell.instance} at d = {cell.dim}. "
-        f"{reason}"
+        f"The family {cell.family} {fault} instance {cell.instance} at d = {cell.dim}. {reason}"
     )
 
 
-def run_here(plan: Plan, batches: Iterator[list[Cell]]) -> Generator[Row, None, None]:
-    """Run cells in the caller's process, where a debugger can reach them. Nothing limits time."""
-    runner = CellRunner(plan, in_worker=False)
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    try:
-        for method in plan.methods:
-            runner.load(method)
-        with threadpool_limits(1):
-            for batch in batches:
-                yield from map(runner.run, batch)
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
-
-
-def _ready(space: object, dim: int) -> Space:
-    """Check a space, and do now the work that would be charged to the first method to use it."""
-    if not isinstance(space, Space) or space.dim != dim:
-        raise InputError(f"A family must return an xb.Space of {dim} features, not {space!r}.")
-    space.predict(space.background[:2])
-    space.predict_proba(space.background[:2])
+def load_shared_code() -> None:
+    """Import and compile what the cells of every method need."""
+    space = _small_space(4, "labels", 4)
+    problem = space.problem(len(space.background))
+    problem.predict(space.background)
+    problem.flips_seen()
     score(space, space.truth())
-    return space
+    ImportWatcher().look()
 
 
-def _seed_globals(*key: object) -> None:
-    """Seed the generators that users' code draws from, by a hash that hides the instance."""
-    seed = int.from_bytes(hashlib.sha256(ascii(key).encode()).digest()[:4])
-    random.seed(seed)
-    np.random.seed(seed)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
+def _small_space(dim: int, access: Access, max_order: int) -> Space:
+    family = "sphere" if access == "gradients" else "funnel"
+    whole = build_space(family, dim, _WARM_UP_INSTANCE, access)
+    limited = partial(Space, label=whole.label, black_box=whole.black_box)
+    return limited(whole.source, whole.scale, max_order=max_order, answer_key=whole.answer_key)
+
+
+def _ask_everything(problem: Problem) -> None:
+    """A model's first answer may be slow, or may fail. Neither is to be charged to a method."""
+    problem.predict(problem.source)
+    problem.predict_proba(problem.source)
+    if problem.access == "gradients":
+        problem.gradient(problem.source)
+
+
+def _global_seed(*parts: object) -> int:
+    """A seed for the global generators, by a hash that hides the instance."""
+    return int.from_bytes(hashlib.sha256(ascii(parts).encode()).digest()[:4])

@@ -1,25 +1,29 @@
 """Try a method against the contract, on a few spaces outside the suites."""
 
 import math
+import textwrap
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from xaibench.core.arrays import Booleans, Clusters, Floats
-from xaibench.core.clusters import ClustersLike, as_clusters, directions
+from xaibench.core.arrays import Floats, Integers
+from xaibench.core.clusters import as_clusters, directions
+from xaibench.core.key import every_cluster
+from xaibench.core.meter import NO_GRADIENTS
+from xaibench.core.model import ACCESS, Access, Model, covers
 from xaibench.core.space import Space
-from xaibench.results.records import REFERENCE, Row
-from xaibench.runner.plan import Cell, make_plan
-from xaibench.runner.plugins import Given, refuse_run_on_import
+from xaibench.results.records import REFERENCE, Origin, Row
+from xaibench.runner.check_spaces import BUDGET, DIM, INSTANCES, MAX_ORDER, PLANES, plane_name, trial_plan
+from xaibench.runner.importing import refuse_run_on_import
+from xaibench.runner.plan import Cell, Plan, plan_on
+from xaibench.runner.plugins import Given, Plugin
 from xaibench.runner.worker import Worker
-from xaibench.spaces.registry import make_space
+from xaibench.spaces.registry import build_space, make_space
+from xaibench.spaces.suites import CUSTOM
 
-_DIM = 8
-_BUDGET = 100
-_INSTANCES = range(1000, 1008)
 # The mean cosine between an answer and the truth is about 0.9 for a linear surrogate, and within
 # 0.15 of 0 for a guess.
 _CLEAR_COSINE = 0.3
@@ -27,9 +31,15 @@ _SCALE_MARGIN = 0.1
 _ADVICE = {
     "invalid": "The answer is not a valid ranking.",
     "over-budget": "It spends more than its budget.",
-    "timeout": "It ran out of time. If it is only slow, raise --timeout.",
+    "timeout": "It ran out of time. If it is only slow, raise the timeout.",
     "error": "It failed.",
 }
+_REPEATS = "repeats itself under the same seed"
+_DIRECTION = "points the right way, for either label"
+_UNITS = "follows the features' units"
+
+Verdict = Literal["fault", "warning", "ok", "skipped"]
+_WORST_FIRST: tuple[Verdict, ...] = ("fault", "warning", "ok", "skipped")
 
 
 class Finding(NamedTuple):
@@ -37,141 +47,200 @@ class Finding(NamedTuple):
 
     method: str
     test: str
-    verdict: Literal["ok", "fault", "warning", "skipped"]
+    verdict: Verdict
     detail: str = ""
 
 
-class _Restated(Space):
-    """A ``plane`` with the label of our choice, in its own units or else in plain ones."""
+@dataclass(frozen=True, repr=False)
+class Report:
+    """What ``xb.check`` found. Print it to read it.
 
-    def __init__(self, dim: int, instance: int, *, label: int, plain: bool) -> None:
-        self._plane = plane = make_space("plane", dim, instance)
-        source: ArrayLike = np.zeros(dim) if plain else plane.source
-        super().__init__(source, 1.0 if plain else plane.scale, label=label)
+    Attributes:
+        findings: The outcome of each test, with its ``method``, ``test``, ``verdict`` and
+            ``detail``.
 
-    def flips(self, offsets: Floats) -> Booleans:
-        return self._plane.boundary.margins(self._plane.source + self._plane.scale * offsets) >= 0
+    Example:
+        >>> print(xb.check("dfest"))  # doctest: +ELLIPSIS
+        dfest
+          ok      answers at d = 2...
+        No faults found.
+    """
 
-    def nearest(self, k: int) -> ClustersLike:
-        return self._plane.answer_key.nearest(k)
+    findings: list[Finding]
 
-    def ray_distances(self, clusters: Clusters) -> Floats:
-        return self._plane.answer_key.distances(clusters)
+    @property
+    def faults(self) -> list[Finding]:
+        """The findings that are breaches of the contract. A sound method has none."""
+        return [finding for finding in self.findings if finding.verdict == "fault"]
+
+    def __repr__(self) -> str:
+        lines = []
+        for name in dict.fromkeys(finding.method for finding in self.findings):
+            lines.append(name)
+            shown = set()
+            for _, test, verdict, detail in (f for f in self.findings if f.method == name):
+                line = f"  {verdict:8}{test}"
+                if detail and (verdict == "ok" or detail in shown):
+                    line += f" ({detail if verdict == 'ok' else 'as above'})"
+                elif detail:
+                    shown.add(detail)
+                    line += f"\n{_indented(detail)}"
+                lines.append(line)
+        count = len(self.faults)
+        return "\n".join([*lines, "", f"{count or 'No'} fault{'s' * (count != 1)} found."])
 
 
-def _variant(label: int, plain: bool) -> str:
-    return f"plane, label {label}, {'plain' if plain else 'own'} units"
+def check(method: Given, *, timeout: float = 60) -> Report:
+    """Look for the usual mistakes in a method, such as a reversed sign or an overspent budget.
 
+    The method is tried with labels, with probabilities and with gradients. It is no fault to need
+    one of the last two.
 
-def check(methods: Given, *, timeout: float = 60) -> Iterator[Finding]:
-    """Yield the findings on each method as they are made."""
+    Args:
+        method: A function, or anything else that ``xb.run`` takes as its methods.
+        timeout: The seconds that one call may take.
+
+    Example:
+        >>> def backwards(problem):
+        ...     slopes = problem.gradient(problem.source)
+        ...     return xb.Ranking.from_slopes(problem, -slopes)
+        >>> [fault.test for fault in xb.check(backwards).faults]
+        ['points the right way, for either label']
+    """
     refuse_run_on_import()
-    families = {
-        _variant(label, plain): partial(_Restated, label=label, plain=plain)
-        for label in (0, 1)
-        for plain in (True, False)
-    }
-    plan = make_plan(methods, families={"funnel": "funnel", **families}, timeout=timeout)
-    with Worker(plan.portable()) as worker:
-        for method in [name for name in plan.methods if name != REFERENCE] or [REFERENCE]:
-            yield from _check_one(worker, method)
+    nameless = callable(method) and getattr(method, "__name__", "<lambda>") == "<lambda>"
+    plan = trial_plan({"method": method} if nameless else method, timeout)  # type: ignore[dict-item]
+    findings: list[Finding] = []
+    with Worker(plan.portable(), {}) as worker:
+        for name in [name for name in plan.methods if name != REFERENCE] or [REFERENCE]:
+            levels = [access for access in ACCESS if covers(access, plan.methods[name].needs)]
+            findings += _merged({at: list(_Trial(worker, name, at).findings()) for at in levels})
+    return Report(findings)
 
 
-def _check_one(worker: Worker, method: str) -> Iterator[Finding]:
-    def cell(dim: int, budget: int = _BUDGET) -> Cell:
-        return Cell("funnel", dim, _INSTANCES[0], budget, method)
-
-    sizes = {f"answers at d = {dim}": cell(dim) for dim in (2, _DIM, 128)}
-    sizes[f"answers on a budget of {_DIM} rows"] = cell(_DIM, budget=1)
-    rows = {}
-    for test, size in sizes.items():
-        row = rows[size] = worker.run(size)
-        yield _outcome(method, test, row)
-
-    if rows[cell(_DIM)]["status"] != "ok":
-        yield Finding(method, "repeats itself and points the right way", "skipped")
-        return
-    planes: dict[tuple[int, bool], list[Row]] = {}
-    for variant in ((0, True), (1, True), (0, False), (1, False)):
-        for instance in _INSTANCES:
-            row = worker.run(Cell(_variant(*variant), _DIM, instance, _BUDGET, method))
-            if row["status"] != "ok":
-                yield _outcome(method, f"answers on {row['family']}", row)
-                return
-            planes.setdefault(variant, []).append(row)
-    yield _repeatability(worker, method, [rows[cell(_DIM)], *planes[0, False]])
-    plain, own = ([planes[label, is_plain] for label in (0, 1)] for is_plain in (True, False))
-    yield (direction := _direction(method, plain))
-    if direction.verdict == "ok":
-        yield _units(method, plain, own)
+def _merged(by_access: dict[Access, list[Finding]]) -> Iterator[Finding]:
+    """The worst finding of each test, saying at which levels of access it was made."""
+    tests: dict[str, dict[Access, Finding]] = {}
+    for access, findings in by_access.items():
+        for finding in findings:
+            tests.setdefault(finding.test, {})[access] = finding
+    for found in tests.values():
+        worst = min(found.values(), key=lambda finding: _WORST_FIRST.index(finding.verdict))
+        levels = [access for access in found if found[access].verdict == worst.verdict]
+        if len(levels) < len(ACCESS) and worst.verdict != "skipped":
+            where = f"with {' or '.join(levels)}"
+            ok = ", ".join(filter(None, [where, worst.detail]))
+            bad = f"{where.capitalize()}: {worst.detail}"
+            worst = worst._replace(detail=ok if worst.verdict == "ok" else bad)
+        yield worst
 
 
-def _outcome(method: str, test: str, row: Row) -> Finding:
+class _Trial:
+    """The tests of one method at one level of access."""
+
+    def __init__(self, worker: Worker, method: str, access: Access) -> None:
+        self._worker, self._method, self._access = worker, method, access
+
+    def findings(self) -> Iterator[Finding]:
+        finding = partial(Finding, self._method)
+        plain = f"answers at d = {DIM}"
+        rows = {
+            "answers at d = 2": self._run("curved", dim=2),
+            plain: self._run("curved"),
+            "answers at d = 128": self._run("curved", dim=128),
+            f"answers on a budget of {DIM} rows": self._run("curved", budget=1),
+            f"keeps to a max_order of {MAX_ORDER}": self._run("limited"),
+        }
+        if self._access != "gradients" and NO_GRADIENTS in rows[plain].get("error", ""):
+            return
+        yield from (_outcome(test, row) for test, row in rows.items())
+        if rows[plain]["status"] != "ok":
+            yield from (finding(test, "skipped") for test in (_REPEATS, _DIRECTION, _UNITS))
+            return
+
+        planes: dict[str, list[Row]] = {variant: [] for variant in PLANES}
+        for variant, done in planes.items():
+            for instance in INSTANCES:
+                done.append(row := self._run(variant, instance=instance))
+                if row["status"] != "ok":
+                    yield _outcome(f"answers on a {variant}", row)
+                    return
+        by_label = [[planes[plane_name(label, own)] for label in (0, 1)] for own in (False, True)]
+        yield finding(_REPEATS, *self._repeatability([rows[plain], *by_label[1][0]]))
+        if not any(row["clusters"] for done in planes.values() for row in done):
+            # Silence is right where there is nothing to see, but not once it is given everything.
+            verdict: Verdict = "warning" if self._access == "gradients" else "skipped"
+            yield finding(_DIRECTION, verdict, "It answers nothing, even on a linear model.")
+            return
+        yield (direction := finding(_DIRECTION, *_direction(by_label[0])))
+        if direction.verdict == "ok":
+            yield finding(_UNITS, *_units(*by_label))
+
+    def _run(
+        self, variant: str, dim: int = DIM, instance: int = INSTANCES[0], budget: int = BUDGET
+    ) -> Row:
+        return self._row(Cell(f"{variant}, {self._access}", dim, instance, budget, self._method))
+
+    def _row(self, cell: Cell) -> Row:
+        row = self._worker.run(cell).row
+        assert row
+        return row
+
+    def _repeatability(self, rows: list[Row]) -> tuple[Verdict, str]:
+        for row in rows:
+            again = self._row(Cell.of(row))
+            if (again["clusters"], again["queries"]) != (row["clusters"], row["queries"]):
+                return "fault", (
+                    "The same problem gave two results. Draw from problem.rng rather than an "
+                    "unseeded generator, seed libraries from it, and keep no state between calls."
+                )
+        return "ok", ""
+
+
+def _outcome(test: str, row: Row) -> Finding:
     if row["status"] != "ok":
-        return Finding(method, test, "fault", f"{_ADVICE[row['status']]}\n{row['error']}")
+        return Finding(row["method"], test, "fault", f"{_ADVICE[row['status']]}\n{row['error']}")
     used = f"{row['queries']:,} of {row['budget']:,} queries, {row['seconds']:.2f} s"
-    return Finding(method, test, "ok", used)
+    return Finding(row["method"], test, "ok", used)
 
 
-def _repeatability(worker: Worker, method: str, rows: list[Row]) -> Finding:
-    test = "repeats itself under the same seed"
-    for row in rows:
-        again = worker.run(Cell.of(row))
-        if (again["clusters"], again["queries"]) != (row["clusters"], row["queries"]):
-            return Finding(
-                method,
-                test,
-                "fault",
-                "The same problem gave two results. Draw from problem.rng rather than an unseeded "
-                "generator, seed libraries from it, and keep no state between calls.",
-            )
-    return Finding(method, test, "ok")
-
-
-def _direction(method: str, by_label: list[list[Row]]) -> Finding:
+def _direction(by_label: list[list[Row]]) -> tuple[Verdict, str]:
     """Judge the answers to linear models in plain units, where the source has each label."""
-    finding = partial(Finding, method, "points the right way, for either label")
     worse, better = sorted(_cosines(rows).mean() for rows in by_label)
     signs = {sign for row in by_label[0] for cluster in row["clusters"] for sign in cluster}
     if len(signs - {"0"}) == 1:
-        return finding(
-            "fault",
+        return "fault", (
             "Its answers move every feature the same way, so the signs are lost. For unsigned "
-            "values use Ranking.from_importances.",
+            "values use Ranking.from_importances."
         )
     if better < -_CLEAR_COSINE:
-        return finding(
-            "fault",
+        return "fault", (
             "Its answers point the wrong way, away from the boundary. A cluster is the move that "
-            "flips the label, and slopes are those of P(class 1): check the sign and the class.",
+            "flips the label, and slopes are those of P(class 1): check the sign and the class."
         )
     if worse < -_CLEAR_COSINE or (better > 2 * _CLEAR_COSINE and worse < _CLEAR_COSINE):
-        return finding(
-            "fault",
+        return "fault", (
             "It ignores problem.label: it is right for one label only. A row flips when its label "
             "differs from problem.label. Ranking.from_slopes sees to this, so give it the slopes "
-            "of P(class 1) whatever the label.",
+            "of P(class 1) whatever the label."
         )
     if worse < _CLEAR_COSINE:
-        return finding(
-            "warning",
+        return "warning", (
             "On a linear model its answers are little better than a guess, so its signs and units "
-            "cannot be checked. If it gives SHAP-like values, use Ranking.from_attributions.",
+            "cannot be checked. If it gives SHAP-like values, use Ranking.from_attributions."
         )
-    return finding("ok")
+    return "ok", ""
 
 
-def _units(method: str, plain: list[list[Row]], own: list[list[Row]]) -> Finding:
+def _units(plain: list[list[Row]], own: list[list[Row]]) -> tuple[Verdict, str]:
     """Judge how much of its alignment a method loses when the features get units and an origin."""
-    finding = partial(Finding, method, "follows the features' units")
     lost = np.mean([_cosines(a) - _cosines(b) for a, b in zip(plain, own, strict=True)], axis=0)
     if lost.mean() <= max(_SCALE_MARGIN, 3 * lost.std(ddof=1) / math.sqrt(len(lost))):
-        return finding("ok")
-    return finding(
-        "fault",
+        return "ok", ""
+    return "fault", (
         "It ignores problem.scale or problem.source: it does much worse once features have units. "
         "Query at problem.source + problem.scale * offsets, and divide slopes that were fitted to "
-        "offsets by problem.scale.",
+        "offsets by problem.scale."
     )
 
 
@@ -183,6 +252,12 @@ def _cosine(row: Row) -> float:
     """How well an answer's clusters line up, on average, with the true ones."""
     if not row["clusters"]:
         return 0.0
-    truth = directions(make_space("plane", _DIM, row["instance"]).truth().clusters).mean(axis=0)
-    answer = directions(as_clusters(row["clusters"], _DIM)).mean(axis=0)
+    truth = directions(make_space("plane", DIM, row["instance"]).truth().clusters).mean(axis=0)
+    answer = directions(as_clusters(row["clusters"], DIM)).mean(axis=0)
     return float(answer @ truth / np.linalg.norm(truth))
+
+
+def _indented(detail: str) -> str:
+    """Wrap the prose, but not the lines of a traceback, which begin with a space."""
+    lines = (line if line[:1] == " " else textwrap.fill(line, 70) for line in detail.splitlines())
+    return textwrap.indent("\n".join(lines), " " * 10)

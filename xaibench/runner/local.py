@@ -1,14 +1,28 @@
-"""Run cells on this machine's cores."""
+"""Run cells on this machine: in workers, or in the caller's own process."""
 
+import contextlib
 import itertools
 import os
 import queue
+import random
+import tempfile
 import threading
-from collections.abc import Generator, Iterator
+import warnings
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
 
 from xaibench.results.records import Row
-from xaibench.runner.plan import Cell, Plan
-from xaibench.runner.worker import Worker
+from xaibench.runner.cells import CellRunner
+from xaibench.runner.failures import is_out_of_memory
+from xaibench.runner.plan import Cell, Plan, batches_by_method
+from xaibench.runner.worker import Keys, Outcome, Worker
+
+# A pool runs the cells that it is given, and yields their outcomes as they finish.
+Pool = Callable[[Sequence[Cell]], Iterator[Outcome]]
 
 
 def available_cores() -> int:
@@ -16,59 +30,126 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class _Backlog:
-    """The batches that no worker has taken yet."""
+def run_cells(
+    plan: Plan, cells: Iterable[Cell], jobs: int, keys: Keys | None = None
+) -> Generator[Row, None, None]:
+    """Yield the rows of any cells as they finish, and store nothing. Closing it ends the workers.
 
-    def __init__(self, batches: Iterator[list[Cell]]) -> None:
-        self._batches = batches
-        self._lock = threading.Lock()
-        self.next = next(batches, [])
-        self.cells_taken = 0
-
-    def take(self) -> list[Cell]:
-        with self._lock:
-            batch = self.next
-            self.cells_taken += len(batch)
-            self.next = next(self._batches, [])
-        return batch
+    Calls that are given the same ``keys`` work out each slow key only once.
+    """
+    with LocalPool(plan.portable(), jobs, {} if keys is None else keys) as pool:
+        yield from (outcome.row for outcome in pool(list(cells)) if outcome.row)
 
 
-def run_locally(plan: Plan, batches: Iterator[list[Cell]], jobs: int) -> Generator[Row, None, None]:
-    """Yield rows as they finish. Closing the generator ends every worker."""
-    first = list(itertools.islice(batches, jobs))
-    backlog = _Backlog(itertools.chain(first, batches))
-    finished: queue.SimpleQueue[Row | BaseException] = queue.SimpleQueue()
-    workers = [Worker(plan) for _ in first]
-    threads = [
-        threading.Thread(target=_feed, args=(worker, backlog, finished), daemon=True)
-        for worker in workers
-    ]
-    try:
-        for thread in threads:
-            thread.start()
-        for cells_done in itertools.count():
-            if not backlog.next and cells_done == backlog.cells_taken:
-                break
-            if isinstance(result := finished.get(), BaseException):
-                raise result
-            yield result
-    finally:
-        for worker in workers:
-            worker.interrupt()
-        for thread in filter(threading.Thread.is_alive, threads):
+class LocalPool:
+    """Up to ``jobs`` workers, each fed by a thread.
+
+    Taking up a method costs a worker its import. So a worker stays with one until it has no cells
+    left, and then turns to the method that has the fewest workers.
+    """
+
+    def __init__(self, plan: Plan, jobs: int, keys: Keys) -> None:
+        self._plan, self._jobs, self._keys = plan, jobs, keys
+        self._threads: dict[Worker, threading.Thread] = {}
+        self._waiting: dict[str, deque[list[Cell]]] = {}
+        self._busy_with: dict[Worker, str] = {}
+        self._changed, self._closed = threading.Condition(), False
+        self._finished: queue.SimpleQueue[tuple[Outcome, bool] | BaseException]
+        self._finished = queue.SimpleQueue()
+
+    def __enter__(self) -> "LocalPool":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        for worker in self._threads:
+            worker.process.interrupt()
+        for thread in filter(threading.Thread.is_alive, self._threads.values()):
             thread.join()
 
+    def __call__(self, cells: Sequence[Cell]) -> Iterator[Outcome]:
+        with self._changed:
+            self._waiting = {name: deque(b) for name, b in batches_by_method(cells).items()}
+            batches = sum(map(len, self._waiting.values()))
+            self._changed.notify_all()
+        while len(self._threads) < min(self._jobs, batches):
+            worker = Worker(self._plan, self._keys)
+            self._threads[worker] = threading.Thread(target=self._feed, args=(worker,), daemon=True)
+            self._threads[worker].start()
+        crowded_out = []
+        for _ in cells:
+            if isinstance(result := self._finished.get(), BaseException):
+                raise result
+            outcome, beside_others = result
+            if beside_others and outcome.row and is_out_of_memory(outcome.row.get("error", "")):
+                crowded_out.append(outcome.cell)
+            else:
+                yield outcome
+        # Another method may have taken the memory, so each of these gets the machine to itself.
+        for cell in crowded_out:
+            yield from self([cell])
 
-def _feed(
-    worker: Worker, backlog: _Backlog, finished: queue.SimpleQueue[Row | BaseException]
-) -> None:
-    with worker:
-        try:
-            while upcoming := backlog.next:
-                # Warming up before taking the batch means that no run waits for a late worker.
-                for cell in upcoming:
-                    worker.prepare(cell.method)
-                for cell in backlog.take():
-                    finished.put(worker.run(cell))
-        except BaseException as error:
-            finished.put(error)
+    def _feed(self, worker: Worker) -> None:
+        with worker:
+            try:
+                while upcoming := self._choose_method(worker):
+                    # Preparing before taking a batch means that no run waits for a late worker.
+                    worker.prepare(upcoming)
+                    while batch := self._take(upcoming):
+                        for cell in batch:
+                            others = set(self._busy_with.copy().values()) - {cell.method}
+                            self._finished.put((worker.run(cell), bool(others)))
+                    worker.renew()
+            except BaseException as error:
+                self._finished.put(error)
+
+    def _choose_method(self, worker: Worker) -> Cell | None:
+        """Wait for work, and return a cell of the method to take up. None means that it is over."""
+        with self._changed:
+            self._busy_with.pop(worker, None)
+            self._changed.wait_for(lambda: self._closed or any(self._waiting.values()))
+            if self._closed:
+                return None
+            workers = Counter(self._busy_with.values())
+            method = min((m for m in self._waiting if self._waiting[m]), key=workers.__getitem__)
+            self._busy_with[worker] = method
+            # Workers that start together each prepare a batch of their own.
+            batches = self._waiting[method]
+            return batches[min(workers[method], len(batches) - 1)][0]
+
+    def _take(self, prepared: Cell) -> list[Cell]:
+        """The batch that was prepared, or else the method's next, or else nothing."""
+        with self._changed:
+            batches = self._waiting.get(prepared.method, deque())
+            first_few = itertools.islice(batches, self._jobs)
+            batch = next((b for b in first_few if b[0] == prepared), batches[0] if batches else [])
+            if batch:
+                batches.remove(batch)
+            return batch
+
+
+@contextlib.contextmanager
+def pool_in_this_process(plan: Plan, keys: Keys) -> Iterator[Pool]:
+    """A debugger can reach these cells. Nothing limits their time, or contains a crash or a leak."""
+
+    def pool(cells: Sequence[Cell]) -> Iterator[Outcome]:
+        for method, batches in batches_by_method(cells).items():
+            runner = CellRunner(plan, method, Path(scratch), here=True)
+            with warnings.catch_warnings(), np.errstate():
+                runner.load()
+                with threadpool_limits(1):
+                    for cell in itertools.chain.from_iterable(batches):
+                        if key := runner.build(cell, keys.get(cell.space)):
+                            keys[cell.space] = key
+                        made, loaded = runner.attempt(cell)
+                        yield Outcome(cell, runner.judge(cell, made), loaded)
+
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        with tempfile.TemporaryDirectory(prefix="xaibench-") as scratch:
+            yield pool
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)

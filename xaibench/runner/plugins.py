@@ -2,28 +2,35 @@
 
 import contextlib
 import hashlib
-import importlib
+import os
 import pickle
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextvars import ContextVar
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from pydantic import BaseModel, ValidationError
+
 from xaibench.core.errors import InputError, require_extra
+from xaibench.core.kinds import Kind
+from xaibench.core.model import Access
 from xaibench.methods.registry import METHODS, get_method
-from xaibench.runner.callables import fingerprint, pickle_callable
-from xaibench.runner.failures import describe
-from xaibench.runner.sources import Sources, find_file, is_on_path
-from xaibench.spaces.registry import FAMILIES, make_space
+from xaibench.results.kinds import RowKind, built_in_kind
+from xaibench.results.records import Origin
+from xaibench.runner.callables import hash_callable, pickle_callable
+from xaibench.runner.failures import Lost
+from xaibench.runner.importing import examine, fetch, loading, traits
+from xaibench.runner.loaded import Loaded, hash_file, version_of
+from xaibench.runner.process import Process
+from xaibench.runner.sources import Sources, find_file
+from xaibench.spaces.registry import FAMILIES, build_space
 
 Function: TypeAlias = Callable[..., Any]
 Given: TypeAlias = str | Function | Iterable[str | Function] | Mapping[str, str | Function]
+_BuiltIns: TypeAlias = Mapping[str, Callable[[], "Plugin"]]
 
 MAX_NAME = 100
-_importing = ContextVar("importing", default=False)
 
 
 @dataclass(frozen=True)
@@ -32,24 +39,33 @@ class Plugin:
 
     Attributes:
         name: Its name in the results.
-        spec: A built-in name, ``file.py:name`` or ``module:name``; None for a live callable.
-        source_hash: Changes when its code does. For a built-in it is the name and version.
+        origin: What a run stores about its code.
+        kind: The kind of method that it says it is.
+        needs: The least access with which it says it can run.
+        reads_key: Whether it is a reference that is given the space, and not the problem.
         sources: The user's files, if it came from some.
     """
 
     name: str
-    spec: str | None
-    source_hash: str
+    origin: Origin
     fetch: Callable[[], Function]
     built_in: bool = False
+    kind: RowKind = None
+    needs: Access = "labels"
+    reads_key: bool = False
     sources: Sources | None = None
+
+    @property
+    def spec(self) -> str | None:
+        """A built-in name, ``file.py:name`` or ``module:name``; None for a live callable."""
+        return self.origin.spec
 
     def active(self) -> contextlib.AbstractContextManager[None]:
         """The context to call it in, where it can import its neighbours."""
         return self.sources.importable() if self.sources else contextlib.nullcontext()
 
     def load(self) -> Function:
-        with _loading(self.spec or self.name), self.active():
+        with loading(self.spec or self.name), self.active():
             return self.fetch()
 
     def portable(self) -> "Plugin":
@@ -64,40 +80,63 @@ class Plugin:
                 "inside the function, name the function as file.py:name, or pass jobs=0."
             ) from error
 
+    def stored_path(self, file: str) -> str:
+        """A loaded file's path from the plug-in's folder, so that the two can be moved together."""
+        with contextlib.suppress(ValueError):  # On Windows they may be on different drives.
+            if self.sources:
+                return Path(os.path.relpath(file, self.sources.root)).as_posix()
+        return file
+
+    def changes(self, stored: Origin) -> list[str]:
+        """How its code differs now from what a stored run loaded. It is empty if nothing does."""
+        root = self.sources.root if self.sources else Path()
+        files = {name: hash_file(root / name) for name in stored.files}
+        # A package that is not on this process's path may be on the one that the plug-in sets up.
+        versions = {name: version_of(name) or was for name, was in stored.packages.items()}
+        found = differences(stored, files, versions | self.origin.packages)
+        same = stored.source_hash.partition("+")[0] == self.origin.source_hash.partition("+")[0]
+        return found or ([] if same else ["it is other code"])
+
+
+def differences(
+    stored: Origin, files: Mapping[str, str | None], packages: Mapping[str, str]
+) -> list[str]:
+    """The files and packages that are not as a run first loaded them."""
+    edited = [name for name, digest in files.items() if stored.files.get(name, digest) != digest]
+    return [f"{name} is not as it was" for name in edited] + [
+        f"{name} was {stored.packages[name]} and is now {version}"
+        for name, version in packages.items()
+        if stored.packages.get(name, version) != version
+    ]
+
 
 def load_methods(given: Given) -> list[Plugin]:
-    """Resolve one method, a list of them, or a dict of them by name."""
+    """Resolve one method, a list of them, or a dict of them by name. None is imported here."""
     return _resolve_all(given, "method", {name: partial(_method, name) for name in METHODS})
 
 
-def load_families(given: Given, *, soft: bool) -> list[Plugin]:
+def load_families(given: Given, access: Access) -> list[Plugin]:
     """Resolve families likewise. Each loads as a callable from (dim, instance) to a space."""
-    return _resolve_all(given, "family", {name: partial(_family, name, soft) for name in FAMILIES})
-
-
-def refuse_run_on_import() -> None:
-    """Stop a script that starts a run as it is imported: every worker would start another."""
-    if _importing.get():
-        raise InputError(
-            'It calls xb.run as it is imported: put that call under if __name__ == "__main__":'
-        )
+    built_in = {name: partial(_family, name, access) for name in FAMILIES}
+    return _resolve_all(given, "family", built_in)
 
 
 def _method(name: str) -> Plugin:
-    if extra := METHODS[name].extra:
-        require_extra(name, extra, extra)
-    version = f"{name} {METHODS[name].version}"
-    return Plugin(name, name, version, partial(get_method, name), built_in=True)
+    method = METHODS[name]
+    if method.extra:
+        require_extra(name, method.extra, method.extra)
+    origin = Origin(spec=name, source_hash=f"{name} {method.version}")
+    load = partial(get_method, name)
+    return Plugin(name, origin, load, built_in=True, kind=built_in_kind(name), needs=method.needs)
 
 
-def _family(name: str, soft: bool) -> Plugin:
-    variant = f"{name} soft" if soft else name
-    return Plugin(name, name, variant, partial(partial, make_space, name, soft=soft), built_in=True)
+def _family(name: str, access: Access) -> Plugin:
+    variant = {"labels": name, "probabilities": f"{name} soft"}.get(access, f"{name} {access}")
+    load = partial(partial, build_space, name, access=access)
+    return Plugin(name, Origin(spec=name, source_hash=variant), load, built_in=True)
 
 
-def _resolve_all(
-    given: Given, what: str, built_in: Mapping[str, Callable[[], Plugin]]
-) -> list[Plugin]:
+def _resolve_all(given: Given, what: str, built_in: _BuiltIns) -> list[Plugin]:
     entries: Iterable[tuple[str | None, object]]
     if isinstance(given, Mapping):
         entries = given.items()
@@ -108,8 +147,9 @@ def _resolve_all(
 
     plugins: dict[str, Plugin] = {}
     advice = f'Give each {what} its own name in a dict, such as {{"mine": function}}.'
-    for label, item in entries:
-        found = _resolve(item, what, built_in)
+    with contextlib.closing(Process(warm=False)) as process:
+        resolved = [(label, _resolve(item, what, built_in, process)) for label, item in entries]
+    for label, found in resolved:
         for plugin in found:
             name = plugin.name if label is None else label
             if len(found) > 1 and label is not None:
@@ -128,90 +168,77 @@ def _resolve_all(
     return list(plugins.values())
 
 
-def _resolve(item: object, what: str, built_in: Mapping[str, Callable[[], Plugin]]) -> list[Plugin]:
+class _Found(BaseModel):
+    """A callable, or a built-in's name, with its key if it stands in a dict."""
+
+    key: str | None = None
+    built_in: str | None = None
+    arguments: dict[str, str] = {}
+    kind: Kind | None = None
+    needs: Access = "labels"
+
+
+class _Examined(BaseModel):
+    found: list[_Found]
+    loaded: Loaded
+    provider: dict[str, str]
+
+
+def _resolve(item: object, what: str, built_in: _BuiltIns, process: Process) -> list[Plugin]:
     if callable(item):
         name = getattr(item, "__name__", "").replace("<lambda>", "")
-        unnamed = "custom" if what == "family" else ""
-        return [Plugin(name or unnamed, None, fingerprint(item), lambda: item)]
+        name = name or ("custom" if what == "family" else "")
+        found = _Found(**traits(item, what))
+        origin = Origin(spec=None, source_hash=hash_callable(item), arguments=found.arguments)
+        return [Plugin(name, origin, lambda: item, kind=found.kind, needs=found.needs)]
     if isinstance(item, str) and item in built_in:
         return [built_in[item]()]
     if isinstance(item, Path | str) and (":" in str(item) or str(item).endswith(".py")):
-        return _from_spec(str(item), built_in)
+        return _from_spec(str(item), what, built_in, process)
     raise InputError(
         f"Unknown {what} {item!r}: choose from {', '.join(built_in)}, or give your own as "
         "file.py:name or module:name."
     )
 
 
-def _from_spec(spec: str, built_in: Mapping[str, Callable[[], Plugin]]) -> list[Plugin]:
+def _from_spec(spec: str, what: str, built_in: _BuiltIns, process: Process) -> list[Plugin]:
     place, _, attribute = (spec + ":" if spec.endswith(".py") else spec).rpartition(":")
     sources = _snapshot(place)
-    module_name = sources.name if sources else place
-    with _loading(place), sources.importable() if sources else contextlib.nullcontext():
-        module = importlib.import_module(module_name)
-    if not hasattr(module, attribute):
-        defined = [
-            name
-            for name, value in vars(module).items()
-            if not name.startswith("_")
-            and (isinstance(value, dict) or getattr(value, "__module__", "") == module_name)
-        ]
-        cause = (
-            f"{place} has no {attribute!r}" if attribute else f"Name a function, as {place}:NAME"
-        )
-        raise InputError(f"{cause}. It defines {', '.join(defined) or 'no function'}.")
+    module = sources or place
+    try:
+        reply = process.call(partial(examine, place, module, attribute, what, list(built_in)))
+        examined = _Examined.model_validate(reply)
+    except (Lost, ValidationError) as error:
+        raise InputError(f"Cannot load {place}. {getattr(error, 'reason', error)}") from None
+    process.renew()
 
-    target = getattr(module, attribute)
     plugins = []
-    for key, value in target.items() if isinstance(target, Mapping) else [(None, target)]:
-        name = attribute if key is None else key
-        if isinstance(value, str) and value in built_in:
-            plugins.append(replace(built_in[value](), name=name))
-        elif callable(value):
-            code = sources.digest() if sources else fingerprint(value)
-            source_hash = hashlib.sha256(ascii((code, attribute, key)).encode()).hexdigest()
-            fetch = partial(_fetch, module_name, attribute, key)
-            plugins.append(Plugin(name, spec, source_hash, fetch, sources=sources))
-        else:
-            raise InputError(
-                f"{spec} must be a function or a dict of them, but {name!r} is of type "
-                f"{type(value).__name__}."
-            )
+    for found in examined.found:
+        name = attribute if found.key is None else found.key
+        if found.built_in in built_in:
+            plugins.append(replace(built_in[found.built_in](), name=name))
+            continue
+        origin = Origin(spec=spec, source_hash="", arguments=found.arguments)
+        load = partial(fetch, module, attribute, found.key)
+        plugin = Plugin(name, origin, load, kind=found.kind, needs=found.needs, sources=sources)
+        origin.files = {plugin.stored_path(f): v for f, v in examined.loaded["files"].items()}
+        origin.packages = examined.loaded["packages"]
+        code = sources.digest() if sources else (place, examined.provider)
+        read = sources.files if sources else {}
+        others = sorted(digest for file, digest in origin.files.items() if file not in read)
+        identity = ascii((code, attribute, found.key, *others))
+        origin.source_hash = hashlib.sha256(identity.encode()).hexdigest()
+        plugins.append(plugin)
     return plugins
 
 
 def _snapshot(place: str) -> Sources | None:
     """The sources of a file, or of a module in the current folder. None for an installed one."""
-    with _loading(place):
+    with loading(place):
         if not place.endswith(".py"):
             file = find_file(Path.cwd(), place)
             return Sources(Path.cwd(), place, file) if file else None
         path = Path(place).expanduser().resolve()
         if not path.is_file():
             raise InputError(f"There is no such file. Check the path, which is read as {path}.")
-        name = path.stem.replace(".", "_")
-        # A file called lime.py or random.py must not stand in for that library.
-        taken = name in sys.modules or is_on_path(name)
-        return Sources(path.parent, f"{name}_plugin" if taken else name, path)
-
-
-def _fetch(module: str, attribute: str, key: str | None) -> Any:
-    target = getattr(importlib.import_module(module), attribute)
-    return target if key is None else target[key]
-
-
-@contextlib.contextmanager
-def _loading(what: str) -> Iterator[None]:
-    """Run a user's code at import, and turn whatever goes wrong into an error that shows where."""
-    token = _importing.set(True)
-    # A script that parses its own arguments must not be handed ours.
-    arguments, sys.argv = sys.argv, [what]
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"Cannot load {what}. {error}") from None
-    except (Exception, SystemExit) as error:
-        raise InputError(f"Cannot load {what}. {describe(error)}") from error
-    finally:
-        sys.argv = arguments
-        _importing.reset(token)
+        return Sources(path.parent, path.stem.replace(".", "_"), path)

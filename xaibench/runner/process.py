@@ -1,19 +1,22 @@
-"""How a worker process starts and ends. This module is the first thing that it imports."""
+"""Make calls in another process, under a time limit."""
 
 import contextlib
-import faulthandler
-import multiprocessing
+import json
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, MutableMapping
-from multiprocessing import resource_tracker
-from multiprocessing.context import SpawnContext, SpawnProcess
-from types import ModuleType
+from collections.abc import Callable
+from concurrent.futures import CancelledError
 from typing import Any
+
+from xaibench.core.errors import InputError
+from xaibench.runner.failures import Lost, Stopped
+from xaibench.runner.supervisor import end_with_descendants
+
+# The seconds allowed to import a method, to build a space or to score an answer.
+SET_UP_SECONDS = 600.0
 
 _ENVIRONMENT = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
@@ -22,98 +25,94 @@ _ENVIRONMENT = {
     # A method that loops over a set of strings must meet them in the same order in every worker.
     "PYTHONHASHSEED": "0",
 }
-# pebble takes status 0 for a worker's retirement, and would wait for its cell until the time limit.
-CLEAN_EXIT = 256
-
-_starting = threading.Lock()
-_runner: Any = None
+# Workers end by a kill, which leaves a lock such as tqdm's for Python's resource tracker to free.
+# It does so with a warning, which would only alarm.
+_QUIET_TRACKER = "-Wignore:resource_tracker"
 
 
-class WorkerProcess(SpawnProcess):
-    def start(self) -> None:
-        # Dask's workers are daemons, which multiprocessing bars from having children lest they
-        # be orphaned. Ours die with their parent.
-        parent = multiprocessing.current_process()
-        # With __main__ hidden, the worker does not run the user's script again.
-        blank_main = {"__main__": ModuleType("__main__")}
-        with _starting, _patched(os.environ, _ENVIRONMENT), _patched(sys.modules, blank_main):
-            daemon, parent.daemon = parent.daemon, False
-            try:
-                super().start()
-            finally:
-                parent.daemon = daemon
+def start_python(module: str, *, own_session: bool) -> subprocess.Popen[bytes]:
+    """Run a module's ``serve()`` in a new interpreter that has this one's path and one thread."""
+    code = f"import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; import {module} as m; m.serve()"
+    return subprocess.Popen(
+        [sys.executable, _QUIET_TRACKER, "-c", code, *map(str, sys.path)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | _ENVIRONMENT,
+        start_new_session=own_session,
+    )
 
-    def terminate(self) -> None:
-        """End the worker at once, with any processes that its method started."""
-        if sys.platform != "win32" and self.pid and self.is_alive():
+
+class Process:
+    """A worker process, reached through its supervisor. It starts on the first call.
+
+    Args:
+        warm: Load what cells need once, for all the workers that follow one another here.
+    """
+
+    def __init__(self, *, warm: bool) -> None:
+        self._warm = warm
+        self._supervisor: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+        self._interrupted = False
+
+    def call(self, function: Callable[[], object], limit: float = SET_UP_SECONDS) -> Any:
+        """Return what a function returns there. That travels as JSON, so it cannot carry code.
+
+        Raises:
+            InputError: If the function does.
+            Lost: If it raises anything else, takes too long or ends its process.
+        """
+        supervisor = self.start()
+        assert supervisor.stdout
+        try:
+            _send(supervisor, (pickle.dumps(function), limit))
+            ending, value = json.loads(pickle.load(supervisor.stdout))
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            self.close()
+            if self._interrupted:
+                raise CancelledError from None
+            raise Lost("error", "Crash: the worker process was lost.", blameless=True) from None
+        if ending == "done":
+            return value
+        if ending in ("refused", "stopped"):
+            raise (InputError if ending == "refused" else Stopped)(value)
+        self.renew()
+        raise Lost("timeout" if ending == "timeout" else "error", value)
+
+    def start(self) -> subprocess.Popen[bytes]:
+        with self._lock:
+            if self._interrupted:
+                raise CancelledError
+            if self._supervisor is None:
+                # In a session of its own, Ctrl-C reaches it only through us.
+                self._supervisor = start_python("xaibench.runner.supervisor", own_session=True)
+                _send(self._supervisor, os.getpid())
+                _send(self._supervisor, self._warm)
+            return self._supervisor
+
+    def renew(self) -> None:
+        """End the worker. The next call gets a new one."""
+        if self._supervisor:
             with contextlib.suppress(OSError):
-                os.killpg(self.pid, signal.SIGKILL)
-        self.kill()
+                _send(self._supervisor, (None, 0))
 
-    @property
-    def exitcode(self) -> int | None:
-        code = super().exitcode
-        return CLEAN_EXIT if code == 0 else code
+    def interrupt(self) -> None:
+        """From any thread: make the present call, and every later one, raise CancelledError."""
+        with self._lock:
+            self._interrupted = True
+            if self._supervisor:
+                end_with_descendants(self._supervisor.pid)
 
-
-class WorkerContext(SpawnContext):
-    Process = WorkerProcess
-
-    def __init__(self) -> None:
-        # Workers end by a kill, which leaves a lock such as tqdm's for Python's resource tracker to
-        # free. It does so with a warning, which would only alarm.
-        if sys.platform != "win32":
-            with _starting, _patched(os.environ, {"PYTHONWARNINGS": "ignore:resource_tracker"}):
-                resource_tracker.ensure_running()
+    def close(self) -> None:
+        """End the worker and its supervisor. A later call starts others."""
+        with self._lock:
+            supervisor, self._supervisor = self._supervisor, None
+        if supervisor:
+            with contextlib.suppress(OSError), supervisor:
+                end_with_descendants(supervisor.pid)
 
 
-def set_up() -> None:
-    """Run in each new worker."""
-    os.dup2(2, 1)  # Standard output belongs to the results.
-    sys.stdout = sys.stderr
-    faulthandler.enable()
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    if sys.platform == "win32":
-        threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
-    else:
-        # The pipe closes when the parent dies or drops this worker, and the shell then kills the
-        # worker's process group. A thread could not do that while a method holds the GIL.
-        os.setsid()
-        subprocess.Popen(["/bin/sh", "-c", "read _; kill -s KILL 0"], stdin=parent.sentinel)
-
-
-def adopt(pickled_plan: bytes) -> None:
-    from xaibench.runner.cells import CellRunner
-
-    global _runner
-    _runner = CellRunner(pickle.loads(pickled_plan), in_worker=True)
-
-
-def call(step: str, argument: object) -> Any:
-    """Call a method of this worker's ``CellRunner``."""
-    if _runner is None:
-        raise NoPlanError
-    return getattr(_runner, step)(argument)
-
-
-class NoPlanError(Exception):
-    """The pool replaced a worker between two steps."""
-
-
-def _exit_after(parent: multiprocessing.process.BaseProcess) -> None:
-    parent.join()
-    os._exit(1)
-
-
-@contextlib.contextmanager
-def _patched(mapping: MutableMapping[str, Any], values: dict[str, Any]) -> Iterator[None]:
-    before = {key: mapping[key] for key in values if key in mapping}
-    mapping.update(values)
-    try:
-        yield
-    finally:
-        for key in values.keys() - before.keys():
-            del mapping[key]
-        mapping.update(before)
+def _send(supervisor: subprocess.Popen[bytes], message: object) -> None:
+    assert supervisor.stdin
+    pickle.dump(message, supervisor.stdin)
+    supervisor.stdin.flush()

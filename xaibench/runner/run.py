@@ -1,29 +1,38 @@
-"""Run methods on a suite."""
+"""Run methods on a suite, or on a user's model."""
+
+from __future__ import annotations
 
 import contextlib
+import itertools
 import os
-import shutil
-import tempfile
-import time
-from collections.abc import Generator, Iterator
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
-
-from xaibench.core.errors import InputError, check_integer
+from xaibench.core.errors import InputError, check_choice, check_integer
+from xaibench.core.model import ACCESS
 from xaibench.methods.registry import DEFAULT_METHODS
-from xaibench.results.records import ROWS_FILE, Row, holds_rows, read_rows
-from xaibench.results.results import Results
-from xaibench.runner.cells import run_here
-from xaibench.runner.dask import run_on_dask
-from xaibench.runner.journal import Journal, open_journal
-from xaibench.runner.local import available_cores, run_locally
+from xaibench.results.records import REFERENCE
+from xaibench.runner.dask import dask_pool
+from xaibench.runner.failures import Stopped, is_disk_full
+from xaibench.runner.importing import refuse_run_on_import
+from xaibench.runner.journal import Journal, claim_folder
+from xaibench.runner.local import LocalPool, Pool, available_cores, pool_in_this_process
+from xaibench.runner.own_model import DEFAULT_ROWS, choose_rows, plan_on_model
 from xaibench.runner.plan import Cell, Numbers, Plan, make_plan
-from xaibench.runner.plugins import Given, refuse_run_on_import
+from xaibench.runner.plugins import Given
+from xaibench.runner.progress import progress_bar
+from xaibench.runner.resume import open_journal
+from xaibench.runner.worker import Keys, Outcome
+
+if TYPE_CHECKING:
+    from xaibench.results.results import Results
 
 MAX_JOBS = 1024
-_LOG_SECONDS = 30
+# All methods finish this many spaces before any goes on, which bounds the keys held in memory.
+_SPACES_AT_ONCE = 2000
 
 
 def run(
@@ -32,111 +41,178 @@ def run(
     suite: str = "standard",
     families: Given | None = None,
     dims: Numbers | None = None,
+    model: Any = None,
+    data: Any = None,
+    max_order: int | None = None,
     instances: Numbers | None = None,
     budget_per_dim: Numbers | None = None,
-    seed: int = 0,
+    seed: Numbers = 0,
     jobs: int | None = None,
     timeout: float = 600,
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
     scheduler: str | None = None,
+    against: str | None = None,
     progress: bool = True,
 ) -> Results:
-    """Score methods on a suite. A cell that fails is recorded, and the run goes on.
+    """Score methods on a suite, or on your own model. A cell that fails does not end the run.
 
     Args:
         methods: Built-in names, ``file.py:name``, ``module:name`` or callables: one, a list, or a
             dict by name. ``empty`` is always added, as the reference.
-        suite: ``standard``, ``soft`` or ``quick``. It fills in the next four options.
+        suite: ``standard``, ``soft``, ``trained``, ``gradient`` or ``quick``. It sets the families,
+            dimensions, instances and budget.
         families: Names, or your own as callables from (dim, instance) to a ``Space``.
         dims: One dimension or several.
-        instances: A count, or the instances themselves, such as ``range(1000, 1020)``.
+        model: Your own classifier, to use in place of a suite. See ``xb.model_space``.
+        data: The rows of that model to explain, as an array or a frame.
+        max_order: The most features of that model that may move together. The default is 3.
+        instances: A count, or the instances themselves, such as ``range(1000, 1020)``. With a
+            model they are rows of ``data``: by default, the first 20 around which it flips.
         budget_per_dim: The rows that a method may query per dimension: one number or several.
-        seed: Seeds the methods, not the spaces.
+        seed: Seeds the methods, not the spaces: one number or several.
         jobs: Worker processes; by default one for each core. With 0 the cells run in this process,
-            where a debugger works but nothing stops a hang or a crash.
+            where a debugger works but nothing contains a hang, a crash or a leak.
         timeout: The seconds that one cell may take.
         out: A folder for ``results.jsonl``, which grows as cells finish.
         resume: Run only the cells that ``out`` lacks.
-        scheduler: The address of a Dask scheduler, whose cluster then runs the cells.
-        progress: Whether to show progress on standard error.
+        scheduler: The address of a Dask scheduler, whose workers then run the cells.
+        against: ``"leaderboard"`` adds the published entries' stored results on the same cells.
+        progress: Whether to show progress on standard error, the methods' own bars included.
+
+    Example:
+        >>> results = xb.run("dfest", families="plane", dims=4, instances=2, jobs=0)
+        >>> results.frame["method"].tolist()
+        ['dfest', 'empty', 'dfest', 'empty']
     """
     refuse_run_on_import()
     if resume and out is None:
         raise InputError("To resume, give the folder of the run as --out (out= in Python).")
     if scheduler is not None and jobs is not None:
-        raise InputError("Give jobs or a scheduler, not both: a cluster has its own workers.")
+        raise InputError("Give jobs or a scheduler, not both: a scheduler has its own workers.")
     jobs = available_cores() if jobs is None else check_integer("jobs", jobs, 0, MAX_JOBS)
-    plan = make_plan(
-        methods,
-        suite=suite,
-        families=families,
-        dims=dims,
-        instances=instances,
-        budget_per_dim=budget_per_dim,
-        seed=seed,
-        timeout=timeout,
-    )
-    with _folder(out) as folder, open_journal(folder, plan, resume=resume) as journal:
-        missing = filter(None, (list(filter(journal.lacks, batch)) for batch in plan.batches()))
-        try:
-            with contextlib.closing(_execute(plan, missing, jobs, scheduler)) as rows:
-                # A live display would draw over a debugger's prompt.
-                _record(rows, journal, plan.settings.size, show=progress and jobs > 0)
-        except BaseException as error:
-            if journal.finished:
-                error.add_note(
-                    f"{journal.finished:,} of {plan.settings.size:,} cells are saved. To finish, "
-                    f"run again with --out {folder} --resume (out= and resume=True in Python)."
-                )
-            raise
-        journal.tidy()
-        return Results((row for _, row in read_rows(folder / ROWS_FILE)), plan.manifest())
+    common: dict[str, Any] = {"instances": instances, "budget_per_dim": budget_per_dim}
+    common |= {"seed": seed, "timeout": timeout}
+    if model is None and data is None:
+        if max_order is not None:
+            raise InputError("max_order goes with model= and data=: a suite sets its own.")
+        plan = make_plan(methods, suite=suite, families=families, dims=dims, **common)
+    elif suite != "standard" or families is not None or dims is not None:
+        raise InputError("A model takes the place of suite, families and dims: leave those out.")
+    else:
+        plan = plan_on_model(methods, model, data, max_order=max_order, **common)
+    plan = replace(plan, quiet=not progress)
+    published = None if against is None else _published(against, plan)
+
+    keys: Keys = {}
+    folder = None if out is None else Path(out).expanduser().absolute()
+    show = progress and jobs > 0  # A live display would draw over a debugger's prompt.
+    with _stopping_on_full_disk(), claim_folder(folder, resume=resume) as folder:
+        with _open_pool(plan, jobs, scheduler, keys) as pool:
+            if plan.models:
+                plan = _with_rows(plan, pool, DEFAULT_ROWS if instances is None else None, show)
+            else:
+                plan = _with_real_access(plan, pool)
+            journal = open_journal(folder, plan, pool, on_dask=scheduler is not None)
+            _fill(journal, plan, pool, keys, show)
+        results = _results(journal, plan)
+        if out is not None:
+            _sort(journal)
+    return results if published is None else results.against(published)
 
 
-def _execute(
-    plan: Plan, batches: Iterator[list[Cell]], jobs: int, scheduler: str | None
-) -> Generator[Row, None, None]:
+def _open_pool(
+    plan: Plan, jobs: int, scheduler: str | None, keys: Keys
+) -> contextlib.AbstractContextManager[Pool]:
     if scheduler is not None:
-        return run_on_dask(plan.portable(), batches, scheduler)
-    return run_locally(plan.portable(), batches, jobs) if jobs else run_here(plan, batches)
+        return dask_pool(plan.portable(), scheduler, keys)
+    return LocalPool(plan.portable(), jobs, keys) if jobs else pool_in_this_process(plan, keys)
 
 
-def _record(rows: Iterator[Row], journal: Journal, total: int, *, show: bool) -> None:
-    columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
-    console = Console(stderr=True)
-    live = console.is_terminal or console.is_jupyter
-    with Progress(
-        *columns,
-        console=console,
-        redirect_stdout=False,
-        transient=True,
-        disable=not (show and live),
-    ) as bar:
-        start, failed, logged = journal.finished, 0, time.monotonic()
-        task = bar.add_task("Running", total=total, completed=start)
-        for done, row in enumerate(rows, start + 1):
-            journal.append(row)
-            failed += row["status"] != "ok"
-            state = f"Running, {failed:,} failed" if failed else "Running"
-            bar.update(task, completed=done, description=state)
-            # A log cannot redraw a bar, so it gets a line now and then.
-            if show and not live and time.monotonic() > logged + _LOG_SECONDS:
-                logged = time.monotonic()
-                console.print(f"{state}: {done:,} of {total:,} cells done", highlight=False)
+def _with_rows(plan: Plan, pool: Pool, wanted: int | None, show: bool) -> Plan:
+    tried = itertools.count(1)
+
+    def shown(cells: Sequence[Cell]) -> Iterator[Outcome]:
+        for outcome in pool(cells):
+            update(next(tried), "Finding the rows' keys")
+            yield outcome
+
+    with progress_bar(None if wanted else len(plan.settings.instances), show=show) as update:
+        return choose_rows(plan, shown, wanted)
+
+
+def _with_real_access(plan: Plan, pool: Pool) -> Plan:
+    """A user's family gives what its spaces give, whatever the suite: build one of each to see."""
+    settings = plan.settings
+    own = [name for name, family in plan.families.items() if not family.built_in]
+    given = [settings.access] if len(own) < len(plan.families) else []
+    firsts = [plan.reference_cell((name, settings.dims[0], settings.instances[0])) for name in own]
+    for cell, row, _ in pool(firsts):
+        assert row
+        assert row["access"]
+        plan.check_access(row["access"], f"the family {cell.family}")
+        given.append(row["access"])
+    least = min(given, key=list(ACCESS).index)
+    return replace(plan, settings=settings.model_copy(update={"access": least}))
+
+
+def _fill(journal: Journal, plan: Plan, pool: Pool, keys: Keys, show: bool) -> None:
+    """Run the cells that the journal lacks."""
+    total, done, failed = journal.manifest.planned, journal.finished, 0
+    try:
+        with _stopping_on_full_disk(), progress_bar(total, show=show) as update:
+            for cell, row, loaded in _outcomes(journal, plan, pool, keys):
+                assert row
+                done += journal.lacks(cell)
+                failed += row["status"] != "ok"
+                journal.append(row, loaded)
+                update(done, f"Running, {failed:,} failed" if failed else "Running")
+    except BaseException as error:
+        if journal.finished:
+            error.add_note(
+                f"{journal.finished:,} of {total:,} cells are saved. To finish, run again with "
+                f"--out {journal.folder} --resume (out= and resume=True in Python)."
+            )
+        raise
+
+
+def _outcomes(journal: Journal, plan: Plan, pool: Pool, keys: Keys) -> Iterator[Outcome]:
+    remaining = plan.spaces()
+    while spaces := list(itertools.islice(remaining, _SPACES_AT_ONCE)):
+        cells = [cell for space in spaces for cell in plan.cells(space) if journal.lacks(cell)]
+        # The reference goes first, even where it is stored already. It works out each key, in
+        # processes that no other method has touched, and shows up a broken family early.
+        first = [plan.reference_cell(cell.space) for cell in cells]
+        first += [cell for cell in cells if cell.method == REFERENCE]
+        yield from pool(list(dict.fromkeys(first)))
+        yield from pool([cell for cell in cells if cell.method != REFERENCE])
+        for space in spaces:
+            keys.pop(space, None)
+
+
+def _sort(journal: Journal) -> None:
+    try:
+        journal.sort()
+    except OSError as error:
+        print(f"Every row is saved in {journal.folder}, but unsorted: {error}.", file=sys.stderr)
+
+
+def _results(journal: Journal, plan: Plan) -> Results:
+    from xaibench.results.results import Results
+
+    return Results(journal.rows(), journal.manifest)
+
+
+def _published(against: str, plan: Plan) -> Results:
+    check_choice("comparison", against, ["leaderboard"])
+    raise NotImplementedError
 
 
 @contextlib.contextmanager
-def _folder(out: str | os.PathLike[str] | None) -> Iterator[Path]:
-    """The folder asked for, or a temporary one that is kept if the run stops with work in it."""
-    if out is not None:
-        yield Path(out).expanduser().absolute()
-        return
-    folder = Path(tempfile.mkdtemp(prefix="xaibench-"))
+def _stopping_on_full_disk() -> Iterator[None]:
     try:
-        yield folder
-    except BaseException:
-        if not holds_rows(folder):
-            shutil.rmtree(folder)
-        raise
-    shutil.rmtree(folder)
+        yield
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        raise Stopped(f"Cannot write the results: {error.strerror}.") from None

@@ -1,50 +1,48 @@
-"""One worker process, watched from outside, so that whatever a method does fails one cell."""
+"""Runs cells in a worker process, so that whatever a method does costs it one cell at most."""
 
-import pickle
-import threading
+import tempfile
 import time
-from concurrent.futures import CancelledError, Future
-from concurrent.futures.process import BrokenProcessPool
-from typing import Any
-
-from pebble import ProcessExpired, ProcessPool
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from xaibench.core.errors import InputError
-from xaibench.results.records import Row, Status
-from xaibench.runner import process
-from xaibench.runner.cells import broken_space, failed_row
-from xaibench.runner.failures import describe_death
-from xaibench.runner.plan import Cell, Plan
+from xaibench.results.records import Row
+from xaibench.runner.attempt import Attempt
+from xaibench.runner.cells import CellRunner, KnownKey, broken_space
+from xaibench.runner.failures import Lost, is_out_of_memory
+from xaibench.runner.loaded import Loaded
+from xaibench.runner.plan import Cell, Plan, SpaceName
+from xaibench.runner.process import SET_UP_SECONDS, Process
 
-# Time allowed, when the cell's own limit is less, to import a method or to build a space.
-SET_UP_SECONDS = 600.0
-# The same for a first call of a user's method, which may compile, but may also hang.
+# The seconds allowed for a first call of a user's method, which may compile, but may also hang.
 WARM_UP_SECONDS = 30.0
 
+Keys = dict[SpaceName, KnownKey]
 
-class _LostError(Exception):
-    """The process is gone, and with it all that it had loaded."""
 
-    def __init__(self, status: Status, reason: str, *, while_idle: bool = False) -> None:
-        self.status, self.reason, self.while_idle = status, reason, while_idle
+class Outcome(NamedTuple):
+    """A finished cell. ``row`` is None if its space is left out."""
+
+    cell: Cell
+    row: Row | None
+    loaded: Loaded
 
 
 class Worker:
-    """Runs the cells of a portable plan, one at a time, in a process that starts on first use.
+    """Runs the cells of a portable plan, one at a time. Each method gets a new process.
 
-    It is a pool of one because a larger pool cannot say which process takes a task, and a cell must
-    go to one that has already imported its method and built its space.
+    Args:
+        keys: Slow keys that are already known. It adds those that it works out.
     """
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._pool: ProcessPool | None = None
-        self._lock = threading.Lock()
-        self._future: Future[Any] | None = None
-        self._interrupted = False
-        self._ready: set[str] = set()
+    def __init__(self, plan: Plan, keys: Keys) -> None:
+        self._plan, self._keys = plan, keys
+        self.process = Process(warm=True)
+        self._scratch = tempfile.TemporaryDirectory(prefix="xaibench-", ignore_cleanup_errors=True)
+        self._method: str | None = None
+        self._loaded = False
         self._dies_warming_up: set[str] = set()
-        self._orders: dict[tuple[str, int, int], int] = {}
 
     def __enter__(self) -> "Worker":
         return self
@@ -52,95 +50,108 @@ class Worker:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def run(self, cell: Cell) -> Row:
-        for _ in range(2):
-            self.prepare(cell.method)
-            order = self._build(cell)
-            start = time.perf_counter()
-            try:
-                row: Row = self._call(process.call, "run", cell, limit=self._plan.settings.timeout)
-            except _LostError as lost:
-                row = failed_row(self._plan, cell, order, time.perf_counter() - start)
-                row["status"], row["error"] = lost.status, lost.reason
-                if lost.while_idle:
-                    continue
-            break
-        return row
+    def run(self, cell: Cell) -> Outcome:
+        made, loaded = self._attempt(cell)
+        row = self._apart_from_method(cell, "judge", made)
+        if is_out_of_memory(made.get("error", "")):
+            self.renew()
+        return Outcome(cell, row, loaded)
 
-    def prepare(self, method: str, *, attempts: int = 2) -> None:
-        """Import a method and warm it up, off the clock."""
-        if method in self._ready:
+    def prepare(self, cell: Cell, *, retry: bool = True) -> None:
+        """Build a cell's space, import its method and warm that up, all off the clock."""
+        if cell.method != self._method:
+            self.renew()
+        self._apart_from_method(cell, "build", self._keys.get(cell.space))
+        if self._loaded:
             return
         try:
-            if not self._ready:
-                self._call(process.adopt, pickle.dumps(self._plan), limit=self._limit())
-            self._call(process.call, "load", method, limit=self._limit())
-        except _LostError as lost:
-            if attempts == 1:
-                raise InputError(f"Cannot load {method} in a worker. {lost.reason}") from None
-            return self.prepare(method, attempts=1)
-        if method not in self._dies_warming_up:
-            least = SET_UP_SECONDS if self._plan.methods[method].built_in else WARM_UP_SECONDS
+            self._step("load")
+        except Lost as lost:
+            if not retry:
+                raise InputError(f"Cannot load {cell.method} in a worker. {lost.reason}") from None
+            return self.prepare(cell, retry=False)
+        self._loaded = True
+        if cell.method not in self._dies_warming_up:
+            least = SET_UP_SECONDS if self._plan.methods[cell.method].built_in else WARM_UP_SECONDS
             try:
-                self._call(process.call, "warm_up", method, limit=self._limit(least))
-            except _LostError:
-                self._dies_warming_up.add(method)
-                return self.prepare(method)
-        self._ready.add(method)
+                self._step("warm_up", cell, least=least)
+            except Lost:
+                self._dies_warming_up.add(cell.method)
+                self.prepare(cell)
 
-    def interrupt(self) -> None:
-        """From any thread: make the present call, and every later one, raise CancelledError."""
-        with self._lock:
-            self._interrupted = True
-            if self._future:
-                self._future.cancel()
+    def renew(self) -> None:
+        """End the process, and with it whatever the method has left there."""
+        if self._method is not None:
+            self.process.renew()
+        self._method, self._loaded = None, False
 
     def close(self) -> None:
-        """End the process. A later call starts another."""
-        pool, self._pool = self._pool, None
-        self._ready.clear()
-        self._orders.clear()
-        if pool:
-            pool.stop()
-            pool.join()
+        self.process.close()
+        self._scratch.cleanup()
 
-    def _build(self, cell: Cell, *, attempts: int = 2) -> int:
-        if cell.space not in self._orders:
-            try:
-                order = self._call(process.call, "build", cell, limit=self._limit())
-            except _LostError as lost:
-                if attempts == 1:
-                    raise broken_space(cell, lost.reason) from None
-                self.prepare(cell.method)
-                return self._build(cell, attempts=1)
-            self._orders = {cell.space: order}
-        return self._orders[cell.space]
-
-    def _limit(self, least: float = SET_UP_SECONDS) -> float:
-        return max(least, self._plan.settings.timeout)
-
-    def _call(self, function: Any, *arguments: object, limit: float) -> Any:
+    def _attempt(self, cell: Cell, *, retry: bool = True) -> tuple[Attempt, Loaded]:
+        self.prepare(cell)
+        start = time.perf_counter()
         try:
-            return self._schedule(function, arguments, limit).result()
-        except TimeoutError:
-            lost = _LostError("timeout", f"Timeout: no answer within the limit of {limit:g} s.")
-        except ProcessExpired as death:
-            code = 0 if death.exitcode == process.CLEAN_EXIT else death.exitcode
-            lost = _LostError("error", describe_death(code))
-        except (BrokenProcessPool, process.NoPlanError):
-            lost = _LostError("error", "Crash: the worker process died.", while_idle=True)
-        self.close()
-        raise lost
+            made, loaded = self._step("attempt", cell, least=0)
+        except Lost as lost:
+            if lost.blameless and retry:
+                return self._attempt(cell, retry=False)
+            seconds = min(time.perf_counter() - start, self._plan.settings.timeout)
+            # The count of queries is lost with the process, so the cell is charged its budget.
+            made = Attempt(status=lost.status, queries=cell.budget, seconds=seconds, clusters=[])
+            made["error"], loaded = lost.reason, Loaded(files={}, packages={})
+        return made, loaded
 
-    def _schedule(self, function: Any, arguments: tuple[object, ...], limit: float) -> Future[Any]:
-        with self._lock:
-            if self._interrupted:
-                raise CancelledError
-            if self._pool is None:
-                context = process.WorkerContext()
-                self._pool = ProcessPool(1, initializer=process.set_up, context=context)
+    def _apart_from_method(self, cell: Cell, step: str, argument: object) -> Any:
+        """Take a step that runs none of the method's code.
+
+        It may still fail of what the method has leaked or changed. So the space is blamed only if
+        the step also fails in a new process.
+        """
+        if self._method is not None:
             try:
-                self._future = self._pool.schedule(function, arguments, timeout=limit)
-            except RuntimeError as error:
-                raise BrokenProcessPool from error
-            return self._future
+                return self._space_step(cell, step, argument)
+            except (Lost, InputError):
+                self.renew()
+        for last_try in (False, True):
+            try:
+                self._method = cell.method
+                scratch = Path(self._scratch.name)
+                self.process.call(partial(_adopt, self._plan, cell.method, scratch))
+                if step != "build":
+                    self._space_step(cell, "build", self._keys.get(cell.space))
+                return self._space_step(cell, step, argument)
+            except Lost as lost:
+                self.renew()
+                if last_try or lost.status == "timeout":
+                    raise broken_space(cell, lost.reason) from None
+
+    def _space_step(self, cell: Cell, step: str, argument: object) -> Any:
+        result = self._step(step, cell, argument)
+        # Other methods must not be scored by a key from a process that users' methods have run in.
+        clean = not self._loaded or self._plan.sealed or self._plan.methods[cell.method].built_in
+        if step == "build" and result and clean:
+            self._keys[cell.space] = result
+        return result
+
+    def _step(self, step: str, *arguments: object, least: float = SET_UP_SECONDS) -> Any:
+        limit = max(least, self._plan.settings.timeout)
+        try:
+            return self.process.call(partial(_take_step, step, *arguments), limit)
+        except Lost:
+            self._method, self._loaded = None, False
+            raise
+
+
+# The rest runs in the worker process.
+_runner: CellRunner | None = None
+
+
+def _adopt(plan: Plan, method: str, scratch: Path) -> None:
+    global _runner
+    _runner = CellRunner(plan, method, scratch)
+
+
+def _take_step(step: str, *arguments: object) -> Any:
+    return getattr(_runner, step)(*arguments)
