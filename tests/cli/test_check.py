@@ -49,7 +49,7 @@ def reports(file):
 
 def test_a_sound_method_passes(file):
     done = xaibench("check", f"{file}:right")
-    assert (done.returncode, done.stdout.count("  ok  ")) == (0, 7)
+    assert (done.returncode, done.stdout.count("  ok  ")) == (0, 8)
 
 
 @pytest.mark.parametrize(

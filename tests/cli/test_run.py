@@ -133,8 +133,8 @@ def test_a_ladder_on_a_family_from_a_file(tmp_path):
     options = "--families lab/mine.py:wall --dims 3 --instances 1000:1002 --budget-per-dim 10,100"
     done = xaibench("run", "dfest,random", *options.split(), "--by=budget", cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
-    assert "suite custom (revision 1), 2 spaces of wall" in done.stdout
-    assert done.stdout.splitlines()[3].split() == ["method", "10·d", "100·d"]
+    assert "2 spaces of wall" in done.stdout
+    assert ["method", "10·d", "100·d"] in [line.split() for line in done.stdout.splitlines()]
 
 
 @pytest.mark.parametrize(

@@ -31,17 +31,27 @@ def test_each_file_gets_its_own_neighbours(tmp_path, jobs):
 
 def test_the_hash_follows_the_code_and_its_neighbours_but_not_the_folder(tmp_path):
     def hashed(folder, cluster):
-        return load_methods(folder_answering(tmp_path / folder, cluster))[0].source_hash
+        return load_methods(folder_answering(tmp_path / folder, cluster))[0].origin.source_hash
 
     assert hashed("a", "+0") == hashed("b", "+0") != hashed("a", "0+")
 
 
 def test_editing_a_file_does_not_change_a_run_that_has_begun(tmp_path):
-    (plugin,) = load_methods(folder_answering(tmp_path, "+0"))
-    folder_answering(tmp_path, "--")
-    method = plugin.load()
-    with plugin.active():
-        assert method(None).strings == ["+0"]
+    source = """
+        import pathlib, xaibench as xb
+        HERE = pathlib.Path(__file__).parent
+        def edits(problem):
+            (HERE / "signs.py").write_text("FIRST = '--'")
+            return xb.Ranking([])
+        def reads(problem):
+            from signs import FIRST
+            return xb.Ranking([FIRST, (HERE / "data.txt").read_text()])
+    """
+    write(tmp_path / "signs.py", "FIRST = '+0'")
+    write(tmp_path / "data.txt", "0+")
+    file = write(tmp_path / "mine.py", source)
+    frame = xb.run([f"{file}:edits", f"{file}:reads"], jobs=1, **TINY).frame
+    assert frame["clusters"][1] == ["+0", "0+"]
 
 
 def test_modules_and_dicts(tmp_path, monkeypatch):
@@ -74,6 +84,9 @@ def test_a_file_saved_by_a_windows_editor(tmp_path):
         ("f = 3", "m.py:f", "must be a function or a dict"),
         ("def f(:", "m.py:f", r"SyntaxError.*m.py, line 1"),
         ("x = 1\n1 / 0", "m.py:f", r"(?s)ZeroDivisionError.*m.py\", line 2"),
+        ("from . import x", "m.py:f", "relative imports.*package.module:name"),
+        ("class F: ...", "m.py:F", r"F is a class.*F\(\)"),
+        ("import os\nos._exit(4)", "m.py:f", "status 4"),
         ("raise SystemExit", "m.py:f", "SystemExit"),
         ("import xaibench\nxaibench.run('m.py:f')", "m.py:f", "__main__"),
     ],

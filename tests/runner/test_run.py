@@ -11,6 +11,7 @@ import pytest
 
 import xaibench as xb
 from tests.runner.helpers import stored, timeless, write
+from xaibench.results.records import scores_of
 from xaibench.runner import local, worker
 
 SMALL = {"families": ["funnel", "plane"], "dims": [2, 8], "instances": 2, "progress": False}
@@ -34,7 +35,7 @@ def test_a_row_is_the_replay_of_its_cell():
         assert (row["suite"], row["status"], row["budget"]) == ("standard", "ok", problem.budget)
         assert row["clusters"] == answer.strings
         assert row["queries"] == problem.budget - problem.remaining
-        assert (row["loss"], row["precision"], row["regret"]) == xb.score(space, answer)
+        assert scores_of(row) == xb.score(space, answer)
         assert row["order"] == np.count_nonzero(space.truth().clusters[0])
         assert "error" not in row
 
@@ -150,23 +151,23 @@ def test_a_method_that_always_hangs_or_crashes_fails_only_its_own_cells(monkeypa
     assert results.frame["order"].nunique() == 1
 
 
-def test_a_worker_killed_between_cells_costs_no_cell():
+@pytest.mark.parametrize("victim", [0, 1], ids=["supervisor", "worker"])
+def test_a_process_killed_between_cells_costs_no_cell(victim):
     from xaibench.runner.plan import make_plan
 
     plan = make_plan("random", families="funnel", dims=4, instances=1).portable()
-    cell = next(plan.batches())[0]
+    cell = plan.cells(next(plan.spaces()))[0]
     before = set(psutil.Process().children())
-    with worker.Worker(plan) as one:
-        first = one.run(cell)
-        for child in set(psutil.Process().children()) - before:
-            if "spawn_main" in " ".join(child.cmdline()):
-                child.kill()
-        assert timeless([one.run(cell)]) == timeless([first])
+    with worker.Worker(plan, {}) as one:
+        first = one.run(cell).row
+        (supervisor,) = set(psutil.Process().children()) - before
+        [supervisor, supervisor.children()[-1]][victim].kill()
+        assert timeless([one.run(cell).row]) == timeless([first])
 
 
 def test_a_tiny_run_starts_only_the_workers_that_it_can_use(monkeypatch):
     started = []
-    monkeypatch.setattr(local, "Worker", lambda plan: started.append(plan) or worker.Worker(plan))
+    monkeypatch.setattr(local, "Worker", lambda *plan: started.append(plan) or worker.Worker(*plan))
     xb.run("random", jobs=64, **TINY | {"instances": 1})
     assert len(started) == 1
 
@@ -258,7 +259,7 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
         ({"methods": {"a\nb": from_globals}}, "printable"),
         ({"methods": {"m": functools.partial(print, threading.Lock())}}, "cannot be sent.*jobs=0"),
         ({"families": "funel"}, "Unknown family 'funel': choose from funnel"),
-        ({"suite": "big"}, "choose from standard, soft, quick"),
+        ({"suite": "big"}, "choose from standard, soft, trained"),
         ({"dims": [1]}, "from 2 to 4,096"),
         ({"dims": []}, "cannot be empty"),
         ({"instances": 0}, "from 1 to"),

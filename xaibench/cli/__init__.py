@@ -1,6 +1,8 @@
 """The command line: one file per command, which only parses and prints."""
 
+import os
 import sys
+from typing import NoReturn
 
 import typer
 
@@ -16,9 +18,10 @@ from xaibench.cli import (
     verify,
 )
 from xaibench.core.errors import InputError
+from xaibench.runner.failures import Stopped, is_disk_full
 
 app = typer.Typer(
-    help="Score explanation methods on generated models whose right answer is known.",
+    help="Score explanation methods on models whose right answer is known.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -38,10 +41,21 @@ app.add_typer(reproduce, name="reproduce")
 
 
 def main() -> None:
-    # Tables hold characters such as ·, which a pipe on Windows or in an ASCII locale may lack.
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # Tables hold characters such as ·, and a redirected one must read the same on every machine.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="xaibench")
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _exit(3 if isinstance(error, Stopped) else 2, error, str(error))
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        # Otherwise Python would try again to write what is in the buffer, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        _exit(3, error, f"Cannot write {error.filename or 'the output'}: {error.strerror}.")
+
+
+def _exit(status: int, error: Exception, message: str) -> NoReturn:
+    print(f"Error: {message}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+    sys.exit(status)

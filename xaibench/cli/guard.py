@@ -8,8 +8,6 @@ from collections.abc import Iterator
 
 import typer
 
-from xaibench.core.errors import InputError
-
 
 @contextlib.contextmanager
 def running_users_code() -> Iterator[None]:
@@ -23,8 +21,6 @@ def running_users_code() -> Iterator[None]:
     except KeyboardInterrupt as error:
         print("Interrupted.", *getattr(error, "__notes__", ()), file=sys.stderr)
         raise typer.Exit(130) from None
-    except InputError as error:
-        raise InputError("\n".join([str(error), *getattr(error, "__notes__", ())])) from None
     finally:
         sys.stdout.flush()
         os.dup2(results_stream, 1)

@@ -18,7 +18,7 @@ def command(
             help="Built-in names, file.py:name or module:name. By default: dfest lime shap random.",
         ),
     ] = None,
-    suite: Annotated[str, Option(help="standard, soft or quick.")] = "standard",
+    suite: Annotated[str, Option(help="standard, soft, trained, gradient or quick.")] = "standard",
     families: Annotated[
         str | None, Option(help="Such as funnel,plane, or your own as file.py:name.")
     ] = None,
@@ -27,7 +27,9 @@ def command(
     budget_per_dim: Annotated[
         str | None, Option(help="Rows a method may query per dimension, such as 10,100,1000.")
     ] = None,
-    seed: Annotated[int, Option(help="Seeds the methods, not the spaces.")] = 0,
+    seed: Annotated[
+        str, Option(help="Seeds the methods, not the spaces: 0, or such as 0,1,2.")
+    ] = "0",
     jobs: Annotated[
         int | None,
         Option(help="Worker processes; by default one a core. 0 runs in-process, for debuggers."),
@@ -38,7 +40,7 @@ def command(
         bool, Option("--resume", help="Run only the cells that --out lacks.")
     ] = False,
     scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's cluster.")
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
     by: Annotated[str, Option(help="Columns by dim, family, budget or order.")] = "dim",
     format: Annotated[str, Option(help="table, markdown, latex, csv or json.")] = "table",
@@ -59,7 +61,7 @@ def command(
             dims=parse_integers("--dims", dims),
             instances=parse_instances(instances),
             budget_per_dim=parse_integers("--budget-per-dim", budget_per_dim),
-            seed=seed,
+            seed=parse_integers("--seed", seed) or [],
             jobs=jobs,
             timeout=timeout,
             out=out,

@@ -3,26 +3,31 @@
 import math
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from xaibench.core.arrays import Floats, Integers
+from xaibench.core.arrays import Floats
 from xaibench.core.clusters import as_clusters, directions
-from xaibench.core.key import every_cluster
 from xaibench.core.meter import NO_GRADIENTS
-from xaibench.core.model import ACCESS, Access, Model, covers
-from xaibench.core.space import Space
-from xaibench.results.records import REFERENCE, Origin, Row
-from xaibench.runner.check_spaces import BUDGET, DIM, INSTANCES, MAX_ORDER, PLANES, plane_name, trial_plan
+from xaibench.core.model import ACCESS, Access, covers
+from xaibench.results.records import REFERENCE, Row
+from xaibench.runner.check_spaces import (
+    BUDGET,
+    DIM,
+    INSTANCES,
+    MAX_ORDER,
+    PLANES,
+    plane_name,
+    trial_plan,
+)
 from xaibench.runner.importing import refuse_run_on_import
-from xaibench.runner.plan import Cell, Plan, plan_on
-from xaibench.runner.plugins import Given, Plugin
+from xaibench.runner.plan import Cell
+from xaibench.runner.plugins import Given
 from xaibench.runner.worker import Worker
-from xaibench.spaces.registry import build_space, make_space
-from xaibench.spaces.suites import CUSTOM
+from xaibench.spaces.registry import make_space
 
 # The mean cosine between an answer and the truth is about 0.9 for a linear surrogate, and within
 # 0.15 of 0 for a guess.

@@ -132,7 +132,7 @@ class LocalPool:
 
 @contextlib.contextmanager
 def pool_in_this_process(plan: Plan, keys: Keys) -> Iterator[Pool]:
-    """A debugger can reach these cells. Nothing limits their time, or contains a crash or a leak."""
+    """A debugger can reach these cells. Nothing contains a hang, a crash or a leak."""
 
     def pool(cells: Sequence[Cell]) -> Iterator[Outcome]:
         for method, batches in batches_by_method(cells).items():

@@ -43,12 +43,14 @@ def plan_on_model(
     rows = choose_instances(instances, range(min(len(own), MOST_ROWS_TRIED)))
     if rows[-1] >= len(own):
         raise InputError(
-            f"instances picks rows of data by their place, from 0 to {len(own) - 1:,}, so it cannot "
-            f"reach {rows[-1]:,}."
+            f"instances picks rows of data by their place, from 0 to {len(own) - 1:,}, so it "
+            f"cannot reach {rows[-1]:,}."
         )
     name = getattr(model, "__name__", type(model).__name__).strip("<>")[:MAX_NAME]
     digest = hashlib.sha256(own.fingerprint.encode()).hexdigest()
-    family = Plugin(name, records.Origin(spec=None, source_hash=digest), lambda: partial(_space, own))
+    family = Plugin(
+        name, records.Origin(spec=None, source_hash=digest), lambda: partial(_space, own)
+    )
     plan = plan_on(
         methods,
         [family],
@@ -84,8 +86,8 @@ def choose_rows(
     if not any(has_flip.values()):
         raise InputError(
             f"No row can be scored: {len(has_flip):,} have no flip within reach, and "
-            f"{len(facts.with_gaps):,} lack a value. Pick rows nearer to the decision boundary with "
-            "instances=, or raise max_order."
+            f"{len(facts.with_gaps):,} lack a value. Pick rows nearer to the decision boundary "
+            "with instances=, or raise max_order."
         )
     rows = [row for row in plan.settings.instances if not wanted or row <= max(has_flip)]
     left_out = {

@@ -93,7 +93,9 @@ class Plan:
     def spaces(self) -> Iterator[SpaceName]:
         """Instances change slowest, which keeps the pace even."""
         settings = self.settings
-        left_out = {row for model in self.models.values() for row in model.no_flip + model.with_gaps}
+        left_out = {
+            row for model in self.models.values() for row in model.no_flip + model.with_gaps
+        }
         for instance in itertools.filterfalse(left_out.__contains__, settings.instances):
             for family, dim in itertools.product(settings.families, settings.dims):
                 yield family, dim, instance

@@ -32,7 +32,9 @@ _QUIET_TRACKER = "-Wignore:resource_tracker"
 
 def start_python(module: str, *, own_session: bool) -> subprocess.Popen[bytes]:
     """Run a module's ``serve()`` in a new interpreter that has this one's path and one thread."""
-    code = f"import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; import {module} as m; m.serve()"
+    code = (
+        f"import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; import {module} as m; m.serve()"
+    )
     return subprocess.Popen(
         [sys.executable, _QUIET_TRACKER, "-c", code, *map(str, sys.path)],
         stdin=subprocess.PIPE,
@@ -53,7 +55,7 @@ class Process:
         self._warm = warm
         self._supervisor: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
-        self._interrupted = False
+        self._interrupted = self._busy = False
 
     def call(self, function: Callable[[], object], limit: float = SET_UP_SECONDS) -> Any:
         """Return what a function returns there. That travels as JSON, so it cannot carry code.
@@ -62,7 +64,7 @@ class Process:
             InputError: If the function does.
             Lost: If it raises anything else, takes too long or ends its process.
         """
-        supervisor = self.start()
+        supervisor = self._begin_call()
         assert supervisor.stdout
         try:
             _send(supervisor, (pickle.dumps(function), limit))
@@ -72,23 +74,13 @@ class Process:
             if self._interrupted:
                 raise CancelledError from None
             raise Lost("error", "Crash: the worker process was lost.", blameless=True) from None
+        self._busy = False
         if ending == "done":
             return value
         if ending in ("refused", "stopped"):
             raise (InputError if ending == "refused" else Stopped)(value)
         self.renew()
         raise Lost("timeout" if ending == "timeout" else "error", value)
-
-    def start(self) -> subprocess.Popen[bytes]:
-        with self._lock:
-            if self._interrupted:
-                raise CancelledError
-            if self._supervisor is None:
-                # In a session of its own, Ctrl-C reaches it only through us.
-                self._supervisor = start_python("xaibench.runner.supervisor", own_session=True)
-                _send(self._supervisor, os.getpid())
-                _send(self._supervisor, self._warm)
-            return self._supervisor
 
     def renew(self) -> None:
         """End the worker. The next call gets a new one."""
@@ -100,7 +92,7 @@ class Process:
         """From any thread: make the present call, and every later one, raise CancelledError."""
         with self._lock:
             self._interrupted = True
-            if self._supervisor:
+            if self._supervisor and self._busy:
                 end_with_descendants(self._supervisor.pid)
 
     def close(self) -> None:
@@ -109,7 +101,21 @@ class Process:
             supervisor, self._supervisor = self._supervisor, None
         if supervisor:
             with contextlib.suppress(OSError), supervisor:
-                end_with_descendants(supervisor.pid)
+                if self._busy:
+                    end_with_descendants(supervisor.pid)
+                else:
+                    _send(supervisor, None)
+
+    def _begin_call(self) -> subprocess.Popen[bytes]:
+        with self._lock:
+            if self._interrupted:
+                raise CancelledError
+            self._busy = True
+            if self._supervisor is None:
+                # In a session of its own, Ctrl-C reaches it only through us.
+                self._supervisor = start_python("xaibench.runner.supervisor", own_session=True)
+                _send(self._supervisor, (os.getpid(), self._warm))
+            return self._supervisor
 
 
 def _send(supervisor: subprocess.Popen[bytes], message: object) -> None:

@@ -45,7 +45,7 @@ class Sources:
         return hashlib.sha256(repr(list(self.files.values())).encode()).hexdigest()
 
     def settle(self, scratch: Path) -> None:
-        """Import from a copy in ``scratch`` if the files have been edited, or are not on this disk."""
+        """Import from a copy in ``scratch`` if the files have been edited, or are missing."""
         with contextlib.suppress(OSError):
             if all((self.root / name).read_bytes() == code for name, code in self.files.items()):
                 return

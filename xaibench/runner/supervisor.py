@@ -28,21 +28,27 @@ _SLICE_SECONDS = 0.1
 
 
 def serve() -> None:
-    """Pass each call that comes on standard input to the worker, and its reply back."""
+    """Pass each call that comes on standard input to the worker, and its reply back.
+
+    A request is a pickled call and its time limit. One with no call ends the worker, and None ends
+    this process too.
+    """
     requests, replies = take_standard_streams()
-    client, worker = psutil.Process(), None
+    worker = None
     with contextlib.suppress(EOFError, BrokenPipeError, psutil.NoSuchProcess):
-        client = psutil.Process(pickle.load(requests))
-        if pickle.load(requests) and _START_METHOD == "fork":
+        pid, warm = pickle.load(requests)
+        client = psutil.Process(pid)
+        if warm and _START_METHOD == "fork":
             _warm_up()
-        while True:
-            call, limit = pickle.load(requests)
-            if call is None:
-                worker = worker.end() if worker else None
-                continue
-            worker = worker or _Worker(client, requests, replies)
-            pickle.dump(worker.ask(call, limit), replies)
-            replies.flush()
+        while request := pickle.load(requests):
+            call, limit = request
+            if call:
+                worker = worker or _Worker(client, requests, replies)
+                pickle.dump(worker.ask(call, limit), replies)
+                replies.flush()
+            elif worker:
+                worker.end()
+                worker = None
     if worker:
         worker.end()
     os._exit(0)
@@ -65,7 +71,7 @@ def end_with_descendants(pid: int) -> None:
         family.append(psutil.Process(pid))
         family[0].suspend()  # So that it starts no more.
         family += family[0].children(recursive=True)
-    # The children of a process that has died are no longer its own, but they are still in its group.
+    # A process that has died has no children any more, but they are still in its group.
     if sys.platform != "win32":
         for leader in {pid, *(member.pid for member in family)}:
             with contextlib.suppress(OSError):
