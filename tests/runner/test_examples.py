@@ -9,9 +9,9 @@ SPECS = [f"{EXAMPLES / name}.py:{name}" for name in NAMES]
 
 
 def test_the_examples_pass_every_check():
-    findings = list(check(SPECS))
+    findings = check(SPECS).findings
     assert [finding for finding in findings if finding.verdict != "ok"] == []
-    assert len(findings) == 7 * len(NAMES)
+    assert len(findings) == 8 * len(NAMES)
 
 
 def test_the_examples_learn_something():

@@ -222,7 +222,7 @@ def test_resume_runs_only_what_is_missing(tmp_path):
     ("change", "message"),
     [
         ({"resume": False}, "already holds results"),
-        ({"seed": 1}, "seeds was 0 and is now 1"),
+        ({"seed": 1}, "seed was 0 and is now 1"),
         ({"dims": [4, 8]}, "dims was 4 and is now 4,8"),
         ({"suite": "soft"}, "suite was standard"),
         ({"timeout": 5}, "timeout was 600"),
