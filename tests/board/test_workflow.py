@@ -1,4 +1,4 @@
-"""The workflow's own shell steps, run on a pull request between two local repositories."""
+"""The workflow's own shell steps, run on a pull request in a local repository."""
 
 import os
 import shutil
@@ -25,19 +25,26 @@ def git(folder, *arguments):
 @pytest.fixture
 def check(board, tmp_path_factory):
     """Commits what the test has changed since, and runs the job on that as a pull request."""
-    fork, base, scratch = board.parent, *map(tmp_path_factory.mktemp, ("base", "scratch"))
-    git(fork, "init")
-    git(fork, "add", ".")
-    git(fork, "commit", "-m", "Base")
-    git(base, "clone", fork, ".")
+    clone, scratch = board.parent, tmp_path_factory.mktemp("scratch")
+    git(clone, "init", "--initial-branch", "main")
+    git(clone, "add", ".")
+    git(clone, "commit", "-m", "Base")
 
     def run_job():
-        git(fork, "add", ".")
-        git(fork, "commit", "-m", "Submission")
+        git(clone, "switch", "--create", "submission")
+        git(clone, "add", ".")
+        git(clone, "commit", "-m", "Submission")
+        git(clone, "switch", "main")
+        write(board / "README.md", "The base branch has moved on since.")
+        git(clone, "add", ".")
+        git(clone, "commit", "-m", "Later")
+        git(clone, "merge", "--no-ff", "submission", "-m", "Merge")
+        # As actions/checkout leaves it: two commits deep, and unable to fetch more.
+        work = scratch / "work"
+        git(scratch, "clone", "--depth", "2", clone.as_uri(), work)
+        git(work, "remote", "remove", "origin")
         output = write(scratch / "output", "")
         environment = os.environ | {
-            "HEAD_SHA": git(fork, "rev-parse", "HEAD"),
-            "RUNNER_TEMP": str(scratch),
             "GITHUB_OUTPUT": str(output),
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         }
@@ -45,10 +52,9 @@ def check(board, tmp_path_factory):
         for step in workflow["jobs"]["verify"]["steps"]:
             script = step.get("run", "")
             if script and "pip install" not in script and ("if" not in step or output.read_text()):
-                options = {"cwd": base, "env": environment, "capture_output": True, "text": True}
+                options = {"cwd": work, "env": environment, "capture_output": True, "text": True}
                 if (done := subprocess.run(["bash", "-ec", script], **options)).returncode:
                     break
-        assert git(base, "status", "--porcelain") == ""
         return done
 
     return run_job
