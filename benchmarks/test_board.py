@@ -8,7 +8,7 @@ import pytest
 
 import xaibench as xb
 from tests.board.helpers import EXAMPLE, copy_entry
-from xaibench.board.answers import decode_answers, space_of
+from xaibench.board.answers import space_of
 from xaibench.board.folder import entry_folders, read_entry
 from xaibench.board.site import build
 from xaibench.board.submit import submit
@@ -27,7 +27,8 @@ def board(request, tmp_path_factory):
 def rescore_each_alone(board):
     """A loop over ``xb.make_space`` and ``xb.score``, which builds every truth for every entry."""
     for folder in entry_folders(board):
-        for answer in decode_answers(read_entry(folder).answers["standard", 10], folder):
+        stored = read_entry(folder)
+        for answer in stored.answers_of(stored.entry.runs[0]):
             xb.score(xb.make_space(*space_of(answer)), answer["clusters"])
 
 

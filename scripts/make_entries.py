@@ -14,6 +14,7 @@ from typer import Argument, Option
 
 from xaibench.board.entry import BuiltInCode, LeftOut, TrackKey
 from xaibench.board.folder import read_entry
+from xaibench.board.publish import publish
 from xaibench.board.rescore import Rescorer
 from xaibench.board.site import build
 from xaibench.board.submit import submit
@@ -48,7 +49,7 @@ def make_entries(
     board: Path = ROOT / "leaderboard",
     out: Annotated[Path, Option(help="A folder for the site.")] = ROOT / "site",
 ) -> None:
-    """Make the runs that the entries lack, then rebuild the table and the site."""
+    """Make the runs that the entries lack, then rebuild all that is made from the entries."""
     names = names or list(METHODS)
     suite_names = parse_list(suites) or []
     budgets = parse_integers("--budget-per-dim", budget_per_dim) or []
@@ -83,6 +84,8 @@ def make_entries(
         for verdict in verify(board, made_names, rerun=rerun, fresh=fresh, jobs=jobs, **chosen):
             failed |= verdict.status == "rejected"
             print(verdict, flush=True)
+    if board == ROOT / "leaderboard":
+        publish(board)
     built = build(board, out)
     print(*(f"Wrote {path}" for path in built.written), *built.rejections, sep="\n")
     raise typer.Exit(1 if failed or built.rejections else 0)
@@ -92,7 +95,7 @@ def _up_to_date(folder: Path, code: BuiltInCode) -> set[TrackKey]:
     """The tracks on which an entry has a run of this code and of the suite's present revision."""
     if not folder.exists() or (entry := read_entry(folder).entry).method != code:
         return set()
-    return {run.track for run in entry.runs if run.revision == SUITES[run.suite].revision}
+    return {run.track for run in entry.runs if run.is_current}
 
 
 def _skipped(texts: list[str], suites: list[str], budgets: list[int]) -> set[tuple[str, str, int]]:

@@ -5,7 +5,6 @@ import json
 import shutil
 from pathlib import Path
 
-from xaibench.board.answers import decode_answers
 from xaibench.board.folder import read_entry
 from xaibench.board.marks import new_mark, update_marks
 from xaibench.board.rescore import Rescorer, mean_scores
@@ -63,7 +62,7 @@ def edit_answers(folder, change, *, restate=False):
     content = "\n".join(map(json.dumps, answers)).encode()
     path.write_bytes(gzip.compress(content))
     if restate:
-        scores = mean_scores(Rescorer().rescore("quick", 10, decode_answers(content, path), path))
+        scores = mean_scores(Rescorer().rescore(("quick", 10), content, path))
         edit_entry(folder, lambda fields: fields["runs"][0].update(scores=scores))
 
 

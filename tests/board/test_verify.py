@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.board.helpers import ANSWERS, ROOT, copy_entry, edit_answers, edit_entry, mark, verdict
+from tests.board.helpers import ANSWERS, copy_entry, edit_answers, edit_entry, mark, verdict
 from xaibench.board.folder import read_entry, source_version
 from xaibench.board.verify import verify
 from xaibench.core.space import Space
@@ -16,13 +16,6 @@ def assert_rejected(folder, *words):
     _, status, detail = verdict(folder.parents[1], folder.name)
     assert status == "rejected"
     assert all(word in detail for word in words), detail
-
-
-@pytest.mark.skipif(not (ROOT / "leaderboard/entries").exists(), reason="No entry is committed.")
-def test_every_committed_entry_verifies():
-    verdicts = list(verify(ROOT / "leaderboard"))
-    assert verdicts
-    assert [each for each in verdicts if each.status == "rejected"] == []
 
 
 @pytest.mark.parametrize(

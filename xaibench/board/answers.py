@@ -14,7 +14,7 @@ from typing_extensions import TypedDict
 
 from xaibench.board.documents import Rejected
 from xaibench.results.records import Row, Status, first_fault
-from xaibench.spaces.suites import Suite
+from xaibench.spaces.suites import SUITES, Suite
 
 # A run of the standard suite takes 0.4 MB.
 MAX_ANSWER_BYTES = 4 * 2**20
@@ -49,7 +49,7 @@ def describe_space(space: SpaceKey) -> str:
 
 
 def encode_answers(rows: Iterable[Row]) -> bytes:
-    """Tracebacks are left behind: they hold paths on the submitter's machine."""
+    """The rows as answers. Tracebacks are left out, as they hold the submitter's paths."""
     answers = (
         Answer(
             family=row["family"],
@@ -65,15 +65,28 @@ def encode_answers(rows: Iterable[Row]) -> bytes:
     return "".join(json.dumps(answer, separators=(",", ":")) + "\n" for answer in answers).encode()
 
 
-def decode_answers(content: bytes, path: Path) -> list[Answer]:
-    answers = []
+def decode_answers(content: bytes, suite: str, path: Path) -> list[Answer]:
+    """The answers in the order of ``spaces_of``, if there is exactly one for each space."""
+    found: dict[SpaceKey, Answer | None] = dict.fromkeys(spaces_of(SUITES[suite]))
     for number, line in enumerate(content.splitlines(), 1):
+        if not line.strip():
+            continue
         try:
-            if line.strip():
-                answers.append(_ANSWER.validate_json(line))
+            answer = _ANSWER.validate_json(line)
         except ValidationError as error:
             raise Rejected(path, f"line {number}: {first_fault(error)}") from None
-    return answers
+        if (space := space_of(answer)) not in found:
+            raise Rejected(path, f"the cell {describe_space(space)} is not in the {suite} suite")
+        if found[space]:
+            raise Rejected(path, f"the cell {describe_space(space)} is repeated")
+        found[space] = answer
+    if missing := [space for space, answer in found.items() if not answer]:
+        raise Rejected(
+            path,
+            f"is partial: {len(missing):,} of the {len(found):,} cells of {suite} are missing, "
+            f"first {describe_space(missing[0])}",
+        )
+    return list(filter(None, found.values()))
 
 
 def compress(content: bytes) -> bytes:

@@ -9,6 +9,7 @@ from xaibench.board.documents import FORMAT, Document
 from xaibench.core.kinds import Kind
 from xaibench.core.limits import MAX_CELLS
 from xaibench.methods.registry import METHODS
+from xaibench.spaces.suites import SUITES
 
 # Every entry runs with this seed and limit, so that nobody can shop for a lucky or a roomy one.
 SEED = 0
@@ -116,6 +117,11 @@ class StatedRun(Track):
     failures: Annotated[int, Field(ge=0, le=MAX_CELLS)]
     packages: dict[_Version, _Version]
     cpu: _Line = ""
+
+    @property
+    def is_current(self) -> bool:
+        """Whether it ran on its suite as that now stands."""
+        return self.suite in SUITES and self.revision == SUITES[self.suite].revision
 
 
 class LeftOut(Track):

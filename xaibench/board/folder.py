@@ -15,7 +15,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from xaibench.board.answers import MAX_ANSWER_BYTES, compress, decompress
+from xaibench.board.answers import MAX_ANSWER_BYTES, Answer, compress, decode_answers, decompress
 from xaibench.board.documents import Rejected, encode_document, parse_document, validate
 from xaibench.board.entry import Entry, Track, TrackKey, folded
 from xaibench.board.format1 import marked_files, upgrade_entry
@@ -68,6 +68,10 @@ class Stored:
             )
             for run in entry.runs
         }
+
+    def answers_of(self, run: Track) -> list[Answer]:
+        """A run's answers, in the order of its suite's spaces."""
+        return decode_answers(self.answers[run.track], run.suite, answers_path(self.folder, run))
 
     @property
     def source_is_edited(self) -> bool:

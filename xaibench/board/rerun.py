@@ -9,12 +9,12 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from xaibench.board.answers import SpaceKey, decode_answers, describe_space, space_of, spaces_of
+from xaibench.board.answers import SpaceKey, describe_space, space_of, spaces_of
 from xaibench.board.checked import Cells, cells_of
 from xaibench.board.code import unpacked
 from xaibench.board.documents import Rejected
 from xaibench.board.entry import SEED, TIMEOUT, StatedRun
-from xaibench.board.folder import Stored, answers_path
+from xaibench.board.folder import Stored
 from xaibench.board.machine import differences, package_versions
 from xaibench.board.permutation import Sample, Stratum, goodness, public_advantage
 from xaibench.board.repeats import (
@@ -24,7 +24,6 @@ from xaibench.board.repeats import (
     flattered_score,
     same_answer,
 )
-from xaibench.board.rescore import in_suite_order
 from xaibench.core.arrays import Floats
 from xaibench.results.records import Row
 from xaibench.runner.local import available_cores, run_locally
@@ -64,8 +63,7 @@ class Rerunner:
         self._check_fresh(stored, run, claimed)
 
     def _check_repeats(self, stored: Stored, run: StatedRun, claimed: Cells) -> None:
-        path, ranked_by = answers_path(stored.folder, run), SUITES[run.suite].ranked_by
-        answers = in_suite_order(run.suite, decode_answers(stored.answers[run.track], path), path)
+        answers, ranked_by = stored.answers_of(run), SUITES[run.suite].ranked_by
         spaces = list(map(space_of, answers))
         # A timeout depends on the machine, and has the worst score already.
         finished = [place for place, answer in enumerate(answers) if answer["status"] != "timeout"]

@@ -10,11 +10,10 @@ from xaibench.board.answers import (
     decode_answers,
     describe_space,
     space_of,
-    spaces_of,
 )
 from xaibench.board.checked import CELL, Cells, Checked
 from xaibench.board.documents import Rejected
-from xaibench.board.entry import TIMEOUT, StatedRun
+from xaibench.board.entry import TIMEOUT, StatedRun, TrackKey
 from xaibench.board.folder import (
     ENTRY_FILE,
     SOURCE_FOLDER,
@@ -57,22 +56,23 @@ class Rescorer:
             )
         cells, entry_file = {}, stored.folder / ENTRY_FILE
         for run in stored.entry.runs:
-            path = answers_path(stored.folder, run)
-            answers = decode_answers(stored.answers[run.track], path)
             if run.suite not in SUITES or run.revision > SUITES[run.suite].revision:
                 raise Rejected(
                     entry_file,
                     f"this xaibench has no revision {run.revision} of a suite {run.suite}",
                 )
-            if run.revision == SUITES[run.suite].revision:
-                cells[run.track] = self.rescore(*run.track, answers, path)
+            if run.is_current:
+                path = answers_path(stored.folder, run)
+                cells[run.track] = self.rescore(run.track, stored.answers[run.track], path)
                 _check_stated(run, cells[run.track], entry_file)
         verified = {track: mark.date for track, mark in marks.of(stored).items() if track in cells}
         return Checked(stored.entry, cells, verified)
 
-    def rescore(self, suite: str, budget_per_dim: int, answers: list[Answer], path: Path) -> Cells:
+    def rescore(self, track: TrackKey, answers: bytes, path: Path) -> Cells:
+        """Score a run's answers. A rejection names ``path``."""
+        suite, budget_per_dim = track
         records = []
-        for answer in in_suite_order(suite, answers, path):
+        for answer in decode_answers(answers, suite, path):
             try:
                 scores = self._score(suite, budget_per_dim, answer)
             except InputError as error:
@@ -100,24 +100,6 @@ class Rescorer:
 def mean_scores(cells: Cells) -> dict[str, float]:
     """Every dimension has as many cells, so the plain mean is the mean of theirs."""
     return {name: round(float(cells[name].mean()), _DIGITS) for name in SCORES}
-
-
-def in_suite_order(suite: str, answers: list[Answer], path: Path) -> list[Answer]:
-    """The answers in the order of ``spaces_of``, if there is exactly one for each space."""
-    found: dict[SpaceKey, Answer | None] = dict.fromkeys(spaces_of(SUITES[suite]))
-    for answer in answers:
-        if (space := space_of(answer)) not in found:
-            raise Rejected(path, f"the cell {describe_space(space)} is not in the {suite} suite")
-        if found[space]:
-            raise Rejected(path, f"the cell {describe_space(space)} is repeated")
-        found[space] = answer
-    if missing := [space for space, answer in found.items() if not answer]:
-        raise Rejected(
-            path,
-            f"is partial: {len(missing):,} of the {len(found):,} cells of {suite} are missing, "
-            f"first {describe_space(missing[0])}",
-        )
-    return list(filter(None, found.values()))
 
 
 def _check_stated(run: StatedRun, cells: Cells, path: Path) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from xaibench.board.answers import decode_answers, encode_answers, space_of
+from xaibench.board.answers import encode_answers, space_of
 from xaibench.board.code import Captured, capture, unpacked
 from xaibench.board.documents import validate
 from xaibench.board.entry import READS_THE_KEY, SEED, TIMEOUT, Entry, StatedRun, Track, check_name
@@ -93,7 +93,7 @@ def submit(
     answers = {track: encode_answers(cells) for track, cells in rows.items()}
     rescorer, runs, origin = Rescorer(), [], from_run or folder
     for track in sorted(rows):
-        cells = rescorer.rescore(*track, decode_answers(answers[track], origin), origin)
+        cells = rescorer.rescore(track, answers[track], origin)
         stated = StatedRun(
             **dict(_track(*track)),
             revision=SUITES[track[0]].revision,

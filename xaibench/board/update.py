@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from xaibench.board.answers import decode_answers
 from xaibench.board.documents import Rejected, validate
 from xaibench.board.entry import MAX_RUNS, Code, Entry, LeftOut, StatedRun, TrackKey
 from xaibench.board.folder import (
@@ -23,7 +22,6 @@ from xaibench.board.rescore import Rescorer, mean_scores
 from xaibench.core.errors import InputError
 from xaibench.core.kinds import Kind
 from xaibench.scoring.scores import SCORES
-from xaibench.spaces.suites import SUITES
 
 REFUSAL = "Cannot submit"
 
@@ -150,9 +148,7 @@ class Update:
 
 def _restated(stored: Stored, run: StatedRun, rescorer: Rescorer) -> StatedRun:
     """A run with every score stated, where format 1 left some out."""
-    current = run.suite in SUITES and run.revision == SUITES[run.suite].revision
-    if not current or run.scores.keys() >= SCORES.keys():
+    if not run.is_current or run.scores.keys() >= SCORES.keys():
         return run
-    path = answers_path(stored.folder, run)
-    cells = rescorer.rescore(*run.track, decode_answers(stored.answers[run.track], path), path)
+    cells = rescorer.rescore(run.track, stored.answers[run.track], answers_path(stored.folder, run))
     return run.model_copy(update={"scores": mean_scores(cells) | run.scores})
