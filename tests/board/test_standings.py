@@ -1,4 +1,4 @@
-"""The site's figures are those that ``xb.Results`` gives for the same cells."""
+"""The site's figures are those that ``xb.Results`` gives for the same cells, to the last digit."""
 
 import itertools
 
@@ -7,10 +7,10 @@ import pytest
 import xaibench as xb
 from tests.board.helpers import GUESS
 from tests.runner.helpers import write
-from xaibench.board.folder import read_entry
-from xaibench.board.rescore import Rescorer
-from xaibench.board.standings import standings
+from xaibench.board.listing import listed
+from xaibench.board.standings import ALL, CLOSE, tracks_of
 from xaibench.board.submit import submit
+from xaibench.scoring.scores import SCORES
 
 VARIANTS = """
     def reseeded(problem):
@@ -20,68 +20,79 @@ VARIANTS = """
     def frail(problem):
         return guess(problem) if problem.rng.random() < 0.7 else None
 """
-NAMES = ["guess", "reseeded", "frail", "empty"]
+KINDS = {"guess": "counterfactual", "reseeded": "search", "frail": "counterfactual", "empty": None}
 
 
-@pytest.fixture(scope="module", params=["standard", "quick"])
-def both(request, tmp_path_factory):
+@pytest.fixture(scope="module")
+def both(tmp_path_factory):
+    """One run, as its results and as the track of entries that were made from it."""
     root = tmp_path_factory.mktemp("standings")
     file = write(root / "methods.py", GUESS + VARIANTS)
-    specs = [f"{file}:{name}" for name in NAMES[:-1]]
-    options = {"budget_per_dim": 2, "jobs": 0, "progress": False}
-    results = xb.run(specs, suite=request.param, out=root / "run", **options)
-    rescorer = Rescorer()
-    folders = [submit(name, name, board=root, from_run=root / "run").folder for name in NAMES]
-    (track,) = standings([rescorer.check(read_entry(folder)) for folder in folders], rescorer)
-    return results, track["views"]
+    specs = [f"{file}:{name}" for name, kind in KINDS.items() if kind]
+    results = xb.run(specs, budget_per_dim=2, jobs=0, progress=False, out=root / "run")
+    for name, kind in KINDS.items():
+        submit(name, name, board=root, from_run=root / "run", kind=kind)
+    entries = [checked for checked in listed(root)[0] if not checked.published]
+    return results, tracks_of("standard", entries)[2]
 
 
-def shown(view, score, column, method):
-    return [values[NAMES.index(method)] for values in view[score]["columns"][str(column)]]
+def only(results, family):
+    return xb.Results([row for row in results.rows() if row["family"] == family], results.manifest)
 
 
-def close_to(*values):
-    """Equal to the printed digit. An exact half may round either way."""
-    wanted = [None if value != value else 1000 * value for value in values]
-    return pytest.approx(wanted, abs=0.500001)
+def columns(track, family, by):
+    """Each group's summary, by the label that ``xb.Results`` gives it."""
+    found = {"overall": track["groups"][family]}
+    for column in track["tables"][family]["breakdowns"][by]:
+        found[column["title"].split()[-1]] = track["groups"][column["group"]]
+    return found
 
 
-def test_the_headline_is_the_summary(both):
-    results, views = both
-    view = views["all/all"]
-    for method, row in results.summary().iterrows():
-        assert shown(view, "loss", "overall", method) == close_to(*row[["overall", "low", "high"]])
-        assert shown(view, "precision", "overall", method)[:1] == close_to(row["precision"])
-        assert view["failures"]["overall"][NAMES.index(method)] == row["failures"]
+@pytest.mark.parametrize("score", SCORES)
+def test_every_figure_is_that_of_the_run(both, score):
+    results, track = both
+    names = [row["name"] for row in track["rows"]]
+    for family, table in track["tables"].items():
+        chosen = results if family == ALL else only(results, family)
+        for by in table["breakdowns"]:
+            summaries = columns(track, family, by)
+            records = chosen.intervals(by, score=score).to_dict("records")
+            assert len(records) == len(summaries) * len(names)
+            for record in records:
+                summary, row = summaries[str(record[by])], names.index(record["method"])
+                figures = [record[name] for name in (score, "low", "high")]
+                printed = " ".join(f"{figure:.3f}" for figure in figures if figure == figure)
+                assert summary["scores"][score]["figures"][row] == printed
+                assert summary["failures"][row] == record["failures"]
+
+
+def test_the_means_are_those_that_the_command_prints(both):
+    results, track = both
+    lines = {line.split()[0]: line for line in str(results).splitlines() if line.strip()}
+    overall, *by_dim = (each["scores"]["loss"] for each in columns(track, ALL, "dim").values())
+    for row, described in enumerate(track["rows"]):
+        means = " ".join(scored["figures"][row].split()[0] for scored in by_dim)
+        expected = "{} {} ({}–{})".format(means, *overall["figures"][row].split())
+        assert expected in " ".join(lines[described["name"]].split())
 
 
 @pytest.mark.parametrize(
-    ("by", "score"), [("dim", "loss"), ("family", "precision"), ("order", "regret")]
+    ("by", "score"), [("dim", "loss"), ("family", "precision"), ("order", "first_regret")]
 )
-def test_every_group_has_the_same_interval(both, by, score):
-    results, views = both
-    for row in results.intervals(by, score=score).to_dict("records"):
-        key, column = "all/all", row[by]
-        if by != "dim" and column != "overall":
-            key, column = f"{column}/all" if by == "family" else f"all/{column}", "overall"
-        expected = close_to(row[score], row["low"], row["high"])
-        assert shown(views[key], score, column, row["method"]) == expected
-
-
-def test_family_and_order_combine(both):
-    results, views = both
-    cells = results.frame.query("method == 'guess' and family == 'sparse' and order == 2")
-    for dim, losses in cells.groupby("dim")["loss"]:
-        assert shown(views["sparse/2"], "loss", dim, "guess")[:1] == close_to(losses.mean())
-    assert views["sparse/2"]["spaces"]["overall"] == len(cells)
-
-
-@pytest.mark.parametrize("score", ["loss", "precision"])
-def test_ranks_and_marks_follow_the_paired_comparison(both, score):
-    results, views = both
-    ranking = views["all/all"][score]
-    assert sorted(ranking["order"]) == [0, 1, 2]
-    for ahead, behind in itertools.pairwise(ranking["order"]):
-        paired = results.compare(NAMES[ahead], NAMES[behind], score=score).loc["overall"]
-        assert paired["difference"] * (1 if score == "precision" else -1) >= 0
-        assert (ahead in ranking["close"]) == (paired["better"] == "neither")
+def test_each_columns_order_and_marks_follow_the_paired_comparison(both, by, score):
+    results, track = both
+    names = [row["name"] for row in track["rows"]]
+    compared = {}
+    for pair in itertools.permutations([name for name in names if KINDS[name]], 2):
+        compared[pair] = results.compare(*pair, by=by, score=score).rename(index=str)
+    gaps = set()
+    for label, summary in columns(track, ALL, by).items():
+        for among, ranking in summary["scores"][score]["rankings"].items():
+            order = [names[row] for row in ranking["rows"]]
+            assert sorted(order) == [n for n in names if KINDS[n] and among in (ALL, KINDS[n])]
+            for pair, gap in zip(itertools.pairwise(order), ranking["gaps"], strict=True):
+                paired = compared[pair].loc[label]
+                assert paired["difference"] * (-1) ** SCORES[score].higher_is_better < 1e-12
+                assert (gap == CLOSE) == (paired["better"] == "neither")
+                gaps.add(gap)
+    assert len(gaps) == 2

@@ -1,106 +1,238 @@
-"""Every table that the site can show, as plain data. The page only picks among them."""
+"""Every table that the site can show, as plain data with its figures already written as text.
 
-import itertools
+The page only picks from this. A *row* is an entry's place in its track's list of ``rows``, and
+each list of figures has one item for each row.
+"""
+
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
 
 from xaibench.board.answers import spaces_of
-from xaibench.board.rescore import Checked, Rescorer
-from xaibench.core.arrays import Floats
-from xaibench.results._bootstrap import ROUNDING, estimate_columns
-from xaibench.results.summary import HIGHEST_ORDER
-from xaibench.scoring.intervals import SPACE
-from xaibench.scoring.scores import Score
+from xaibench.board.checked import Cells, Checked
+from xaibench.core.arrays import Booleans, Floats
+from xaibench.core.kinds import KINDS
+from xaibench.results.escape import escape_csv
+from xaibench.results.groups import Group, groups, whole
+from xaibench.results.numbers import decimal
+from xaibench.results.standing import Standing
+from xaibench.scoring.intervals import SPACE, Spaces
+from xaibench.scoring.scores import SCORES
 from xaibench.spaces.suites import SUITES
 
 ALL = "all"
-ORDERS = [*map(str, range(1, HIGHEST_ORDER + 1)), f"{HIGHEST_ORDER + 1}+"]
+CLOSE, CLEAR = "≈", ">"
 
 
-def standings(entries: list[Checked], rescorer: Rescorer) -> list[dict[str, Any]]:
-    """For each track that has a current run: its entries, and a view by ``family/order``."""
-    tracks = {track for checked in entries for track in checked.cells}
-    return [
-        _track(suite, budget, [each for each in entries if (suite, budget) in each.cells], rescorer)
-        for suite, budget in sorted(tracks, key=lambda t: (list(SUITES).index(t[0]), t[1]))
+class Ranking(TypedDict):
+    """Rows, best first, with their ranks. ``gaps`` has ``CLOSE`` or ``CLEAR`` between each two."""
+
+    rows: list[int]
+    ranks: list[int]
+    gaps: str
+
+
+class Scored(TypedDict):
+    """One score on one group: each row's "mean low high", and a ranking for all and each kind."""
+
+    figures: list[str]
+    rankings: dict[str, Ranking]
+
+
+class Summary(TypedDict):
+    """How the entries did on one group of spaces."""
+
+    spaces: str
+    failures: list[int]
+    scores: dict[str, Scored]
+
+
+class Column(TypedDict):
+    """``key`` names it in the page's address and CSV, and ``group`` in the track's ``groups``."""
+
+    key: str
+    title: str
+    group: str
+
+
+class Usage(TypedDict):
+    """A column of what methods spent: to show, to write as CSV, and its rows from the least up."""
+
+    key: str
+    title: str
+    hint: str
+    texts: list[str]
+    values: list[str]
+    rows: list[int]
+
+
+class Table(TypedDict):
+    """The columns for one family, or for all. Its overall figures are the group of that name."""
+
+    breakdowns: dict[str, list[Column]]
+    usage: list[Usage]
+
+
+class Row(TypedDict):
+    name: str
+    verified: str | None
+
+
+class Unranked(TypedDict):
+    """An entry that names a track but has no score on it."""
+
+    name: str
+    status: str
+    reason: str
+    csv_reason: str
+
+
+class Track(TypedDict):
+    """A suite at one budget. Its ``rows`` are in order of name, and its ``tables`` by family."""
+
+    title: str
+    rows: list[Row]
+    references: list[int]
+    unranked: list[Unranked]
+    groups: dict[str, Summary]
+    tables: dict[str, Table]
+
+
+def tracks_of(suite: str, entries: list[Checked]) -> dict[int, Track]:
+    """A track for each budget at which an entry names the suite."""
+    entries = sorted(entries, key=lambda checked: checked.entry.name.lower())
+    named = [run for each in entries for run in (*each.entry.runs, *each.entry.left_out)]
+    budgets = sorted({run.budget_per_dim for run in named if run.suite == suite})
+    return {budget: _track(suite, budget, entries) for budget in budgets}
+
+
+def quote_csv(text: str) -> str:
+    """A CSV cell. It is always quoted, since some spreadsheets also split on a semicolon."""
+    return '"' + escape_csv(text).replace('"', '""') + '"'
+
+
+def _track(suite: str, budget: int, entries: list[Checked]) -> Track:
+    scored = [checked for checked in entries if (suite, budget) in checked.cells]
+    track = Track(
+        title=f"{budget:,}·d",
+        rows=[Row(name=c.entry.name, verified=c.verified.get((suite, budget))) for c in scored],
+        references=[],
+        unranked=[note for checked in entries for note in _unranked(checked, suite, budget)],
+        groups={},
+        tables={},
+    )
+    if not scored:
+        return track
+
+    cells = np.stack([checked.cells[suite, budget] for checked in scored], axis=1)
+    frame = pd.DataFrame(spaces_of(SUITES[suite]), columns=SPACE).assign(order=cells["order"][:, 0])
+    ranked = np.array([not checked.entry.baseline for checked in scored])
+    kinds = np.array([checked.entry.kind for checked in scored])
+    contests = {ALL: ranked} | {kind: ranked & (kinds == kind) for kind in KINDS}
+    everything, families = whole(frame), groups(frame, "family")
+
+    for family, chosen in [(ALL, everything), *((str(each.label), each) for each in families)]:
+        own_frame, own_cells = frame.iloc[chosen.rows], cells[chosen.rows]
+        track["groups"][family] = _summary(chosen.spaces, own_cells, contests)
+        breakdowns: dict[str, list[Column]] = {"dim": [], "order": []}
+        for by, columns in breakdowns.items():
+            for group in groups(own_frame, by):
+                columns.append(column := _column(family, by, group))
+                summary = _summary(group.spaces, own_cells[group.rows], contests)
+                track["groups"][column["group"]] = summary
+        usage = _usage(chosen.spaces, own_cells, own_frame["dim"].to_numpy(float))
+        track["tables"][family] = Table(breakdowns=breakdowns, usage=usage)
+    track["tables"][ALL]["breakdowns"]["family"] = [
+        Column(key=name, title=name, group=name) for name in SUITES[suite].families
     ]
+    score = SUITES[suite].ranked_by
+    track["references"] = Standing(everything.spaces, cells[score], score, ~ranked).order.tolist()
+    return track
 
 
-def _track(suite: str, budget: int, entries: list[Checked], rescorer: Rescorer) -> dict[str, Any]:
-    keys = spaces_of(SUITES[suite])
-    nearest = (rescorer.space(suite, key).truth().clusters[0] for key in keys)
-    orders = [ORDERS[min(int(np.count_nonzero(cluster)), len(ORDERS)) - 1] for cluster in nearest]
-    spaces = pd.DataFrame(keys, columns=SPACE).assign(order=orders).sort_values(SPACE)
-    cells = np.stack([checked.cells[suite, budget] for checked in entries], axis=1)
-    scores = np.hstack([cells[name] for name in Score._fields[:3]])
-    ranked = np.flatnonzero([not checked.entry.baseline for checked in entries])
+def _column(family: str, by: str, group: Group) -> Column:
+    key = f"d{group.label}" if by == "dim" else f"order{group.label}"
+    title = f"d = {group.label}" if by == "dim" else f"order {group.label}"
+    return Column(key=key, title=title, group=f"{family}/{key}")
 
-    views = {}
-    for family, order, chosen in _selections(spaces, suite):
-        pooled, dims = order != ALL, chosen["dim"].to_numpy()
-        rows, families = chosen.index.to_numpy(), chosen["family"].nunique()
-        strata = 1 if pooled else families * len(set(dims))
-        groups = {str(dim): rows[dims == dim] for dim in sorted(set(dims))} | {"overall": rows}
-        estimates = {
-            label: _estimates(scores[group], 1 if pooled else families)
-            for label, group in groups.items()
-            if label != "overall"
-        } | {"overall": _estimates(scores[rows], strata)}
-        view = {
-            "spaces": {label: len(group) for label, group in groups.items()},
-            "failures": {
-                label: cells["failed"][group].sum(axis=0).astype(int).tolist()
-                for label, group in groups.items()
+
+def _summary(spaces: Spaces, cells: Cells, contests: dict[str, Booleans]) -> Summary:
+    def scored(score: str) -> Scored:
+        values = np.ascontiguousarray(cells[score])
+        return Scored(
+            figures=[
+                " ".join(decimal(figure) for figure in figures if not math.isnan(figure))
+                for figures in spaces.estimate(values, score).T.tolist()
+            ],
+            rankings={
+                name: _ranking(Standing(spaces, values, score, ranked))
+                for name, ranked in contests.items()
             },
-            "queries": (cells["queries"][rows] / dims[:, None]).mean(axis=0).round(1).tolist(),
-            "seconds": [float(f"{mean:.2g}") for mean in cells["seconds"][rows].mean(axis=0)],
-        }
-        for place, name in enumerate(Score._fields[:3]):
-            own = slice(place * len(entries), (place + 1) * len(entries))
-            costs = cells[name][rows] * (-1 if name == "precision" else 1)
-            most = None if name == "loss" else 1
-            columns = {
-                label: _thousandths(each[:, own].clip(0, most)) for label, each in estimates.items()
-            }
-            view[name] = {"columns": columns} | _ranking(costs, ranked.tolist(), strata)
-        views[f"{family}/{order}"] = view
-    names = [checked.entry.name for checked in entries]
-    return {"suite": suite, "budget": budget, "entries": names, "views": views}
+        )
+
+    return Summary(
+        spaces=f"{len(spaces):,} space{'s' * (len(spaces) != 1)}",
+        failures=cells["failed"].sum(axis=0).tolist(),
+        scores={score: scored(score) for score in SCORES},
+    )
 
 
-def _selections(spaces: pd.DataFrame, suite: str) -> Iterator[tuple[str, str, pd.DataFrame]]:
-    for family, order in itertools.product([ALL, *SUITES[suite].families], [ALL, *ORDERS]):
-        chosen = spaces if family == ALL else spaces[spaces["family"] == family]
-        chosen = chosen if order == ALL else chosen[chosen["order"] == order]
-        if len(chosen):
-            yield family, order, chosen
+def _ranking(standing: Standing) -> Ranking:
+    rows, close = standing.order.tolist(), set(standing.close.tolist())
+    gaps = "".join(CLOSE if row in close else CLEAR for row in rows[:-1])
+    return Ranking(rows=rows, ranks=standing.ranks.tolist(), gaps=gaps)
 
 
-def _estimates(scores: Floats, strata: int) -> Floats:
-    return estimate_columns(scores, [len(scores) // strata] * strata)
+def _usage(spaces: Spaces, cells: Cells, dims: Floats) -> list[Usage]:
+    def column(
+        key: str, title: str, hint: str, values: Floats, write: Callable[[float], str]
+    ) -> Usage:
+        return Usage(
+            key=key,
+            title=title,
+            hint=hint,
+            texts=[write(value) for value in values.tolist()],
+            values=[f"{value:g}" for value in values.tolist()],
+            rows=np.argsort(values, kind="stable").tolist(),
+        )
 
-
-def _ranking(costs: Floats, ranked: list[int], strata: int) -> dict[str, list[int]]:
-    """The ranked entries, best first, their ranks, and those with no clear lead over the next."""
-    means = costs.mean(axis=0).round(12)
-    order = sorted(ranked, key=lambda column: means[column])
-    _, lead, _ = _estimates(costs[:, order[1:]] - costs[:, order[:-1]], strata)
-    return {
-        "order": order,
-        "ranks": (1 + np.searchsorted(means[order], means[order])).tolist(),
-        "close": [
-            column for column, least in zip(order, lead, strict=False) if not least > ROUNDING
-        ],
-    }
-
-
-def _thousandths(estimates: Floats) -> list[list[int | None]]:
-    """Means, lows and highs, rounded here exactly as the tables of ``xaibench run`` round them."""
+    failures = cells["failed"].sum(axis=0)
+    queries = spaces.means(cells["queries"] / dims[:, None]).round(1)
+    seconds = np.array([float(f"{mean:.2g}") for mean in spaces.means(cells["seconds"])])
     return [
-        [None if math.isnan(value) else round(round(value, 3) * 1000) for value in row]
-        for row in estimates.tolist()
+        column("failures", "Failures", "Spaces with no valid answer", failures, "{:,}".format),
+        column("queries_per_dim", "Queries", "Mean rows sent to the model", queries, _per_dim),
+        column("seconds", "Time", "Mean for a space, on the submitter's machine", seconds, _time),
     ]
+
+
+def _per_dim(queries: float) -> str:
+    return f"{queries:,g}·d" if queries else "0"
+
+
+def _time(seconds: float) -> str:
+    if seconds < 0.001:
+        return "< 1 ms"
+    return f"{1000 * seconds:g} ms" if seconds < 1 else f"{seconds:g} s"
+
+
+def _unranked(checked: Checked, suite: str, budget: int) -> Iterator[Unranked]:
+    def note(status: str, reason: str) -> Unranked:
+        name = checked.entry.name
+        return Unranked(name=name, status=status, reason=reason, csv_reason=quote_csv(reason))
+
+    score = SUITES[suite].ranked_by
+    for run in checked.outdated:
+        if run.track == (suite, budget):
+            stated = f"{SCORES[score].title} {decimal(run.scores.get(score, math.nan))}"
+            yield note(
+                "outdated",
+                f"States {stated} on revision {run.revision} of the suite, which cannot be "
+                "rescored or compared.",
+            )
+    for left_out in checked.entry.left_out:
+        if left_out.track == (suite, budget):
+            yield note("left out", left_out.reason)

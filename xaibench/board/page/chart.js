@@ -1,45 +1,85 @@
 // A line chart with intervals, over a logarithmic axis.
 
-const MARGIN = { top: 14, right: 22, bottom: 44, left: 36 };
-const HEIGHT = 300;
+const MARGIN = { top: 12, right: 20, bottom: 44, left: 38 };
+const LEAST_HEIGHT = 320;
+const LABEL = { height: 15, letter: 7.4, gap: 16, letters: 21, leastWidth: 440 };
 
-/** Each series has a name, a style, and points of x, mean, low and high. */
-function drawChart(holder, { ticks, axis, series }) {
-  const width = holder.clientWidth;
-  const ends = series.flatMap(({ points }) => points.map((point) => point.high ?? point.mean));
-  const highest = Math.max(10, ...ends);
-  const step = [2, 5, 10, 20, 50, 100, 200].find((size) => highest / size <= 6) ?? 500;
+/** A look has a colour, dashes, and a shape to draw at each point. */
+const stroke = ({ colour }) => `color: ${colour}`;
+const marker = ({ shape }, x, y, ...children) =>
+  svg("path", { class: "marker", d: shape, transform: `translate(${x} ${y})` }, children);
+
+const shortened = (name) => (name.length > LABEL.letters ? `${name.slice(0, 12)}…${name.slice(-8)}` : name);
+
+/** Heights for labels, as near to the wanted ones, given from the top down, as leaves them apart. */
+function spread(wanted, bottom) {
+  const placed = [];
+  for (const y of wanted) placed.push(Math.max(y, (placed.at(-1) ?? -Infinity) + LABEL.height));
+  return placed.map((y, place) => Math.min(y, bottom - LABEL.height * (placed.length - 1 - place)));
+}
+
+/** Ticks have a value and a title. Each series has a name, a look, and points with figures. */
+function drawChart(id, { ticks, axis, series }) {
+  const width = byId(id).clientWidth;
+  // Names stand at the ends of their lines where there is room. The legend always has them whole.
+  const room = LABEL.gap + LABEL.letter * Math.max(0, ...series.map(({ name }) => shortened(name).length));
+  const named = width >= LABEL.leastWidth;
+  const height = Math.max(LEAST_HEIGHT, named * LABEL.height * series.length + MARGIN.top + MARGIN.bottom);
+  const [left, bottom] = [MARGIN.left + 12, height - MARGIN.bottom];
+  const right = width - Math.max(MARGIN.right, named * room);
+
+  const highest = Math.max(0.01, ...series.flatMap(({ points }) => points.map(({ mean, high }) => high || mean)));
+  const step = [0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2].find((size) => highest / size <= 6) ?? 0.5;
   const levels = Array.from({ length: Math.ceil(highest / step) + 1 }, (_, index) => index * step);
+  const span = Math.log(ticks.at(-1).value / ticks[0].value);
+  const x = (value) => left + (right - left) * (span ? Math.log(value / ticks[0].value) / span : 0.5);
+  const y = (value) => bottom - ((bottom - MARGIN.top) * value) / levels.at(-1);
+  const text = (words, x, y, anchor = "middle") => svg("text", { x, y, "text-anchor": anchor }, words);
 
-  const [left, right, bottom] = [MARGIN.left + 14, width - MARGIN.right, HEIGHT - MARGIN.bottom];
-  const span = Math.log(ticks.at(-1) / ticks[0]);
-  const x = (value) => left + (right - left) * (span ? Math.log(value / ticks[0]) / span : 0.5);
-  const y = (value) => bottom - ((bottom - MARGIN.top) * Math.max(0, value)) / levels.at(-1);
-  const label = (text, x, y, anchor = "middle") => svg("text", { x, y, "text-anchor": anchor }, text);
-
-  const mark = (name, { x: at, mean, low, high }) => [
-    low != null && svg("line", { x1: x(at), x2: x(at), y1: y(low), y2: y(high) }),
-    svg("circle", { cx: x(at), cy: y(mean), r: 2.5 }, svg("title", {}, `${name}: ${decimal(mean)}`)),
-  ];
-  const line = ({ name, style, baseline, points }) =>
+  const end = ({ points }) => y(points.at(-1).mean);
+  const lines = series.filter(({ points }) => points.length).sort((a, b) => end(a) - end(b));
+  const labelled = spread(lines.map(end), bottom);
+  const line = ({ name, look, points }, place) =>
     svg(
       "g",
-      { class: baseline ? "series baseline" : "series", style, "data-series": name },
-      svg("title", {}, name),
-      svg("polyline", { points: points.map((point) => `${x(point.x)},${y(point.mean)}`).join(" ") }),
-      points.flatMap((point) => mark(name, point)),
+      { class: "series", style: stroke(look), "data-series": name },
+      svg("polyline", {
+        points: points.map(({ at, mean }) => `${x(at)},${y(mean)}`).join(" "),
+        "stroke-dasharray": look.dashes,
+      }),
+      points.map(({ at, mean, low, high }) => [
+        low && svg("line", { x1: x(at), x2: x(at), y1: y(low), y2: y(high) }),
+        marker(look, x(at), y(mean), svg("title", {}, `${name}: ${mean}`)),
+      ]),
+      named && [
+        svg("line", {
+          class: "leader",
+          x1: x(points.at(-1).at) + 5,
+          y1: end({ points }),
+          x2: right + LABEL.gap - 3,
+          y2: labelled[place],
+        }),
+        text(shortened(name), right + LABEL.gap, labelled[place] + 4, "start"),
+      ],
     );
-  holder.replaceChildren(
+
+  // Budgets are the entries' to choose, so some may lie too close to be titled.
+  const apart = [];
+  for (const tick of ticks) {
+    if (!apart.length || x(tick.value) - x(apart.at(-1).value) > LABEL.letter * tick.title.length) apart.push(tick);
+  }
+  put(
+    id,
     svg(
       "svg",
-      { width, height: HEIGHT, role: "img", "aria-labelledby": `${holder.id}-title` },
-      levels.flatMap((level) => [
-        svg("line", { class: "grid", x1: MARGIN.left, x2: width, y1: y(level), y2: y(level) }),
-        label(level / 1000, MARGIN.left - 6, y(level) + 4, "end"),
+      { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-labelledby": `${id}-title` },
+      levels.map((level) => [
+        svg("line", { class: "grid", x1: MARGIN.left, x2: right + 6, y1: y(level), y2: y(level) }),
+        text(String(Number(level.toFixed(3))), MARGIN.left - 6, y(level) + 4, "end"),
       ]),
-      ticks.map((tick) => label(grouped(tick), x(tick), bottom + 18)),
-      label(axis, (left + right) / 2, HEIGHT - 6),
-      series.map(line).reverse(),
+      apart.map(({ value, title }) => text(title, x(value), bottom + 19)),
+      text(axis, (left + right) / 2, height - 6),
+      lines.map(line),
     ),
   );
 }

@@ -1,121 +1,127 @@
-// The table. Each column knows how to draw a row's cell and what to sort it by, best first.
+// The table. On a narrow screen the style sheet lays each row out as a card, and since that
+// takes a table's meaning away in some browsers, every part also states its role.
 
-function columnsOf(choice, rows) {
-  const { sign } = SCORES[choice.score];
-  const scoreColumn = (label, title) => ({
-    key: label,
-    title,
-    sign,
-    value: (row) => row.cells[label]?.mean ?? 0,
-    cell: (row) => scoreCell(row.cells[label], label, sign, rows),
-  });
-  const usage = (key, title, hint, value, text) => ({
-    key,
-    title,
-    hint,
-    value,
-    cell: (row) =>
-      html("td", { class: key === "failures" && value(row) ? "usage failed" : "usage" }, text(value(row))),
-  });
-  return [
-    { key: "rank", title: "#", value: (row) => row.place, cell: rankCell },
-    { key: "method", title: "Method", value: (row) => row.entry.name.toLowerCase(), cell: methodCell },
-    scoreColumn("overall", "Overall"),
-    { key: "status", title: "Status", value: (row) => +!row.entry.verified, cell: statusCell },
-    ...data.suites[choice.suite].dims.map((dim) => scoreColumn(String(dim), `d = ${dim}`)),
-    usage("failures", "Failures", "Cells with no valid answer", (row) => row.cells.overall.failures, grouped),
-    usage("queries", "Queries", "Mean rows queried", (row) => row.queries, (n) => (n ? `${grouped(n)}·d` : "0")),
-    usage("seconds", "Time", "Mean time a cell, on the submitter's machine", (row) => row.seconds, duration),
-  ];
-}
+// Rows past these are folded away on the screen, until the reader asks for them.
+const TOP_ROWS = 25;
+const MOST_CELLS_ACROSS_A_PHONE = 7;
 
-function duration(seconds) {
-  if (seconds < 0.001) return "< 1 ms";
-  return seconds < 1 ? `${Number((seconds * 1000).toPrecision(2))} ms` : `${seconds} s`;
-}
+const cell = (attributes, ...children) => html("td", { role: "cell", ...attributes }, children);
+const tag = (style, text, title) => [html("span", { class: `tag ${style}`, title }, text), " "];
+const link = (href, text) => html("a", { href, rel: "noopener noreferrer nofollow" }, text);
 
 function rankCell({ rank, close }) {
-  const mark = html("span", { class: "close", title: "Not significantly ahead of the next" }, " ≈");
-  return html("td", { class: "rank" }, rank, close && mark);
+  const mark = html("abbr", { class: "close", title: "No clear difference from the next row" }, "≈");
+  return cell({ class: "rank", "data-column": "rank" }, rank, close && [" ", mark]);
 }
 
-function methodCell({ entry }) {
-  const about = [entry.author && !entry.builtIn && `By ${entry.author}`, entry.description]
-    .filter(Boolean)
-    .join(" · ");
-  const link = entry.url ? { href: entry.url, rel: "noopener noreferrer nofollow" } : {};
+function methodCell({ entry, status, verified, kindRank }) {
+  const kind = entry.kind && tag("kind", kindRank ? `#${kindRank} in ${entry.kind}` : entry.kind);
   return html(
     "th",
-    { class: "method", scope: "row", title: `${about}\nVersion ${entry.version}`.trim() },
-    html(entry.url ? "a" : "span", { class: "name", ...link }, entry.name),
+    { class: "method", scope: "row", role: "rowheader", "data-column": "method" },
+    html("span", { class: "name", title: `Version ${entry.version}` }, entry.url ? link(entry.url, entry.name) : entry.name),
     " ",
-    entry.builtIn && !entry.baseline && html("span", { class: "tag" }, "built-in"),
-    html("small", { class: "about" }, about),
+    kind,
+    tag(verified ? "status verified" : "status", status, verified && `Run again on ${verified}`),
+    entry.local && tag("local", "not published"),
+    html(
+      "span",
+      { class: "about" },
+      entry.ours && html("strong", { class: "ours" }, `${data.ours} `),
+      entry.description,
+    ),
+    html(
+      "span",
+      { class: "about" },
+      entry.author && html("span", { class: "author" }, `By ${entry.author}`),
+      entry.author && entry.folder && " · ",
+      entry.folder && link(entry.folder, "Code and answers"),
+    ),
   );
 }
 
-function statusCell({ entry, status = statusOf(entry) }) {
-  const mark = status === "verified" && { class: "badge verified", title: `Run again on ${entry.verified}` };
-  return html("td", {}, html("span", mark || { class: "badge" }, status));
-}
-
-function scoreCell(cell, label, sign, rows) {
-  if (!cell) return html("td", { class: "usage", title: "No such space at this dimension" }, "–");
-  // Shading runs from the worst to the best of the column.
-  const costs = rows.map((row) => sign * row.cells[label].mean);
-  const [best, worst] = [Math.min(...costs), Math.max(...costs)];
-  const merit = worst > best ? (worst - sign * cell.mean) / (worst - best) : 0;
-  return html(
-    "td",
-    label === "overall" ? { class: "overall" } : { class: "heat", style: `--merit: ${merit ** 2}` },
-    html("span", { class: "mean" }, decimal(cell.mean)),
-    cell.failures > 0 && html("span", { class: "failed", title: `${cell.failures} failed` }, "†"),
-    html("small", {}, cell.low == null ? "one space" : `${decimal(cell.low)}–${decimal(cell.high)}`),
-  );
-}
-
-function sorted(rows, columns, sort) {
-  const { value, sign = 1 } = columns.find((column) => column.key === sort.key) ?? columns[0];
-  const compare = (a, b) => sign * ((value(a) > value(b)) - (value(a) < value(b)));
-  const bestFirst = [...rows].sort(compare);
-  return sort.reversed ? bestFirst.reverse() : bestFirst;
-}
-
-/** Draws the table, and returns its scored rows in the order shown. */
-function drawTable(choice, sort, onSort) {
-  const rows = rowsOf(choice);
-  const columns = columnsOf(choice, rows);
-  const heading = ({ key, title, hint, sign = 1 }) => {
-    const direction = sort.reversed === sign < 0 ? "ascending" : "descending";
-    return html(
-      "th",
-      { scope: "col", class: key, "aria-sort": key === sort.key ? direction : null },
-      html("button", { type: "button", id: `sort-${key}`, title: hint, click: () => onSort(key) }, title),
+/** Gives a function that draws a row's cell. Shading runs from the column's worst to its best. */
+function scoreCells(column, rows) {
+  const means = rows.map(({ row }) => Number(figuresOf(column, row).mean));
+  const [least, most] = [Math.min(...means), Math.max(...means)];
+  return ({ row, rank }) => {
+    const { mean, low, high } = figuresOf(column, row);
+    const lead = data.scores[column.score].higher_is_better ? mean - least : most - mean;
+    const failures = column.failures[row];
+    return cell(
+      {
+        class: column.key === "overall" ? "overall" : "score",
+        style: rank && most > least ? `--merit: ${(lead / (most - least)) ** 2}` : null,
+        "data-column": column.key,
+        "data-title": column.title,
+      },
+      html("span", { class: "mean" }, mean),
+      failures > 0 && html("abbr", { class: "failed", title: `${failures} failed` }, "†"),
+      html("small", {}, low ? [`${low}–`, html("wbr"), high] : "one space"),
     );
   };
-  const line = (row, cells) => html("tr", { "data-entry": row.entry.name }, cells);
-  const scored = (row) =>
-    line(row, columns.map((column) => fill(column.cell(row), { "data-column": column.key }, [])));
-  const unranked = (row) =>
-    line(row, [
-      rankCell({}),
-      methodCell(row),
-      html("td", { class: "usage" }, "–"),
-      statusCell(row),
-      html("td", { class: "reason", colspan: columns.length - 4 }, row.reason),
-    ]);
-  const group = (id, title, lines) => {
-    const banner = html("th", { colspan: columns.length, scope: "rowgroup" }, html("span", {}, title));
-    return html("tbody", { id }, title && lines.length > 0 && html("tr", { class: "group" }, banner), lines);
+}
+
+function headings(view, { columns, usage }, choose) {
+  const heading = ({ key, title, score, spaces, hint = spaces }) => {
+    const [sorted, reversed] = [key === view.sort, view.reversed === "yes"];
+    const bestIsHighest = Boolean(data.scores[score]?.higher_is_better);
+    const direction = reversed === bestIsHighest ? "ascending" : "descending";
+    const click = () => choose({ sort: key, reversed: sorted && !reversed ? "yes" : "no" });
+    return html(
+      "th",
+      { scope: "col", role: "columnheader", "data-column": key, "aria-sort": sorted ? direction : null },
+      html("button", { type: "button", id: `sort-${key}`, title: hint, click }, title),
+    );
   };
-  const [ranked, baselines] = [true, false].map((wanted) =>
-    sorted(rows.filter((row) => Boolean(row.rank) === wanted), columns, sort),
+  const rank = html("th", { scope: "col", role: "columnheader", class: "rank", "aria-label": "Rank" }, "#");
+  const all = [{ key: "method", title: "Method" }, ...columns, ...usage];
+  return html("thead", { role: "rowgroup" }, html("tr", { role: "row" }, rank, all.map(heading)));
+}
+
+function drawTable(view, standings, choose) {
+  const { columns, usage, ceiling, ranked, references, unranked } = standings;
+  const figures = columns.length + usage.length;
+  const drawers = columns.map((column) => scoreCells(column, ranked));
+  // The reader's own entry is never folded away.
+  const foldable = ranked.length > TOP_ROWS && !ranked.slice(TOP_ROWS).some(({ entry }) => entry.local);
+  const folded = foldable && view.rows === "top";
+
+  const line = (item, cells, hidden) =>
+    html(
+      "tr",
+      { role: "row", "data-entry": item.entry.name, class: hidden ? "folded" : null },
+      rankCell(item),
+      methodCell(item),
+      cells,
+    );
+  const usageCell = ({ key, title, texts }, { row }) =>
+    cell({ class: "usage", "data-column": key, "data-title": title }, texts[row]);
+  const scored = (item, place) =>
+    line(
+      item,
+      [drawers.map((draw) => draw(item)), usage.map((column) => usageCell(column, item))],
+      folded && place >= TOP_ROWS,
+    );
+  const unscored = (item) => line(item, cell({ class: "reason", colspan: figures || 1 }, item.reason));
+  const banner = (style, content) =>
+    html("tr", { class: style, role: "row" }, cell({ colspan: 2 + (figures || 1) }, content));
+  const part = (id, title, lines) =>
+    present(lines).length > 0 && html("tbody", { id, role: "rowgroup" }, title && banner("banner", title), lines);
+
+  const click = () => choose({ rows: folded ? "all" : "top" });
+  const invitation = folded ? `Show all ${ranked.length} entries` : `Show only ${TOP_ROWS}`;
+  const fold = foldable && banner("fold", html("button", { type: "button", id: "fold", click }, invitation));
+
+  const breakdown = columns.length - 1;
+  const across = Math.ceil(breakdown / Math.ceil(breakdown / MOST_CELLS_ACROSS_A_PHONE));
+  byId("table").style.setProperty("--across", across || 1);
+  put(
+    "table",
+    columns.length > 0 && headings(view, standings, choose),
+    part("ceiling", "What this kind of method can reach, never ranked", ceiling.map(scored)),
+    part("ranked", ceiling.length > 0 && data.kinds[view.kind].title, [ranked.map(scored), fold]),
+    part("references", "References, never ranked", references.map(scored)),
+    part("unranked", "Entries with no score here", unranked.map(unscored)),
   );
-  byId("table").replaceChildren(
-    html("thead", {}, html("tr", {}, columns.map(heading))),
-    group("ranked", null, ranked.map(scored)),
-    group("baselines", "Baselines, which never query the model", baselines.map(scored)),
-    group("unranked", "Not ranked", unrankedOf(choice).map(unranked)),
-  );
-  return [...ranked, ...baselines];
 }
