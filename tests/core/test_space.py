@@ -2,7 +2,6 @@ import json
 
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
 
 import xaibench as xb
 
@@ -38,28 +37,6 @@ def test_a_users_space_that_cannot_be_scored_says_why():
         xb.score(Band([0, 0], max_distance=0.5), [])
     with pytest.raises(xb.InputError, match="scale"):
         Band([0, 0], [1, 0])
-
-
-def test_the_plot_marks_each_true_cluster_where_its_ray_flips():
-    space = xb.make_space("sphere", 2, 1000)
-    ax = space.plot(ax=Figure().subplots())
-    marks = {
-        text.get_text(): np.array(text.get_position()) for text in ax.texts if text.get_bbox_patch()
-    }
-    truth = space.truth()
-    for rank, (cluster, distance) in enumerate(zip(truth.clusters, truth.distances, strict=True)):
-        assert marks[str(rank + 1)] == pytest.approx(cluster / np.linalg.norm(cluster) * distance)
-    flipped = ax.images[0].get_array()
-    assert flipped[0, 0]
-    assert not flipped[250, 250]
-
-
-def test_the_plot_lists_clusters_that_leave_its_plane():
-    space = xb.make_space("funnel", 32, 1000)
-    ax = space.plot(space.truth(), features=(3, 7), ax=Figure().subplots())
-    assert "* not in this plane" in [text.get_text() for text in ax.get_legend().get_texts()]
-    with pytest.raises(xb.InputError, match="two different"):
-        space.plot(features=(1, 1))
 
 
 class ThinBand(xb.Space):

@@ -128,7 +128,7 @@ def test_the_plot_draws_the_summary(ladder):
     assert len(ax.collections) == 3
     ax = ladder.plot(Figure().subplots(), by="budget")
     np.testing.assert_array_equal(ax.lines[1].get_xdata(), [10, 100])
-    with pytest.raises(xb.InputError, match="budget_per_dim="):
+    with pytest.raises(xb.InputError, match=r"\[10, 100\] with budget_per_dim="):
         ladder.plot()
 
 

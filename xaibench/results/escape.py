@@ -1,6 +1,13 @@
 """Users' text, made safe for the formats that we write."""
 
 import re
+import unicodedata
+
+
+def _greek_name(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA").lower()
+    return name.capitalize() if letter.isupper() else name
+
 
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -14,8 +21,19 @@ _LATEX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "·": r"$\cdot$",
+        "–": "--",
+        "—": "---",
+        "−": "$-$",
+        "≤": r"$\leq$",
+        "≥": r"$\geq$",
+        "∞": r"$\infty$",
+        "→": r"$\rightarrow$",
     }
+    | {letter: f"$\\{_greek_name(letter)}$" for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"}
 )
+# Beyond ASCII, pdfLaTeX with no package has these, and Latin letters with most accents.
+_LATEX_LETTERS = "ßæÆøØœŒłŁ×±°µ²³…‘’“”"
+_OGONEK = "\u0328"
 
 
 def escape_markdown(text: str) -> str:
@@ -25,8 +43,16 @@ def escape_markdown(text: str) -> str:
 
 
 def escape_latex(text: str) -> str:
-    """Text that LaTeX sets as itself."""
-    return text.translate(_LATEX)
+    """Text that LaTeX sets as itself. A character that would stop pdfLaTeX shows as its code."""
+    composed = unicodedata.normalize("NFC", re.sub(r"\s", " ", text))
+    plain = re.sub("-(?=-)", "-\0", composed).translate(_LATEX).replace("\0", "{}")
+    return re.sub("[^ -~]", lambda found: _latex_letter(found[0]), plain)
+
+
+def _latex_letter(letter: str) -> str:
+    base, *accents = unicodedata.normalize("NFD", letter)
+    accented = letter < "\u0180" and base.isascii() and accents and _OGONEK not in accents
+    return letter if accented or letter in _LATEX_LETTERS else f"{{[}}U+{ord(letter):04X}{{]}}"
 
 
 def escape_csv(text: str) -> str:
