@@ -50,12 +50,12 @@ def plot_cell(
     axes[1, 0].set_xlabel("Features that either moves")
 
     _draw_bars(axes[0, 1], true_distances, "{:.3f}", "Flip distance")
-    _draw_bars(axes[1, 1], distances, "{:.3f}", "Flip distance", clear_of=true_distances)
+    _draw_bars(axes[1, 1], distances, "{:.3f}", "Flip distance")
     axes[1, 1].plot(true_distances, np.arange(len(truth)), "|", color=_INK, markersize=11)
     farthest = max(true_distances.max(), distances[np.isfinite(distances)].max(initial=0))
     axes[1, 1].set_xlim(0, 1.45 * farthest)
     _draw_bars(axes[0, 2], penalties, "{:.0f}", "Penalty")
-    axes[0, 2].set_xlim(0, 1.35 * max(penalties.max(), 1))
+    axes[0, 2].set_xlim(0, 1.45 * max(penalties.max(), 1))
 
     keys = [
         Patch(color=_UP, label="up"),
@@ -86,15 +86,14 @@ def _draw_signs(ax: Axes, clusters: NDArray[Any], title: str) -> None:
     ax.set_title(title, loc="left", fontsize="medium")
 
 
-def _draw_bars(ax: Axes, values: NDArray[Any], style: str, title: str, clear_of: Any = 0) -> None:
-    lengths = np.where(np.isfinite(values), values, 0)
-    ax.barh(range(len(values)), lengths, color=_BAR)
+def _draw_bars(ax: Axes, values: NDArray[Any], style: str, title: str) -> None:
+    ax.barh(range(len(values)), np.where(np.isfinite(values), values, 0), color=_BAR)
     labels = [
         "no answer" if np.isnan(value) else "never" if np.isinf(value) else style.format(value)
         for value in values
     ]
-    for place, (end, label) in enumerate(zip(np.maximum(lengths, clear_of), labels, strict=True)):
-        ax.text(end, place, f" {label}", va="center", fontsize="small")
+    for place, label in enumerate(labels):
+        ax.text(0.72, place, label, transform=ax.get_yaxis_transform(), va="center", size="small")
     ax.set_title(title, loc="left", fontsize="medium")
     ax.spines[["top", "right", "bottom"]].set_visible(False)
     ax.tick_params(left=False, bottom=False, labelbottom=False)
