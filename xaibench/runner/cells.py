@@ -142,12 +142,12 @@ class CellRunner:
         return self._plan.settings.suite != MODEL_SUITE or len(space.truth()) > 0
 
     def _attempt(self, cell: Cell, space: Space) -> Attempt:
-        problem = space.problem(cell.budget, cell.seed)
         global_seed = _global_seed(cell.seed, *cell.space, cell.budget)
         method = self._method
         assert method is not None
         if isinstance(method, SealedMethod):
-            return method.attempt(problem, cell.seed, global_seed)
+            return method.attempt(space, cell.budget, cell.seed, global_seed)
+        problem = space.problem(cell.budget, cell.seed)
         call: Callable[[Problem], object] = (
             (lambda _: method(space)) if self._plugin.reads_key else method
         )

@@ -5,9 +5,12 @@ import importlib
 import signal
 import traceback
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING
 
 from xaibench.core.errors import BudgetExhausted, InputError
+
+if TYPE_CHECKING:
+    from xaibench.results.records import Status
 
 _CORE = str(Path(__file__).parents[1] / "core")
 _PLUMBING = (str(Path(__file__).parent), str(Path(importlib.__file__).parent), "<frozen importlib")
@@ -31,9 +34,7 @@ class Lost(Exception):
         blameless: Whether the cause lay outside the worker.
     """
 
-    def __init__(
-        self, status: Literal["error", "timeout"], reason: str, *, blameless: bool = False
-    ) -> None:
+    def __init__(self, status: "Status", reason: str, *, blameless: bool = False) -> None:
         self.status, self.reason, self.blameless = status, reason, blameless
 
 

@@ -80,7 +80,7 @@ class Process:
         if ending in ("refused", "stopped"):
             raise (InputError if ending == "refused" else Stopped)(value)
         self.renew()
-        raise Lost("timeout" if ending == "timeout" else "error", value)
+        raise Lost(ending, value)
 
     def renew(self) -> None:
         """End the worker. The next call gets a new one."""

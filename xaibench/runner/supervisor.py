@@ -130,7 +130,7 @@ def _work(pipe: Connection, *inherited: Connection | BinaryIO) -> None:
         except InputError as error:
             reply = _encoded("stopped" if isinstance(error, Stopped) else "refused", str(error))
         except Lost as lost:
-            reply = _encoded("error", lost.reason)
+            reply = _encoded(lost.status, lost.reason)
         except BaseException as error:
             reply = _encoded("error", describe(error))
         if os.getpid() != pid:
