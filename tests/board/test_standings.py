@@ -31,7 +31,7 @@ def both(tmp_path_factory):
     specs = [f"{file}:{name}" for name, kind in KINDS.items() if kind]
     results = xb.run(specs, budget_per_dim=2, jobs=0, progress=False, out=root / "run")
     for name, kind in KINDS.items():
-        submit(name, name, board=root, from_run=root / "run", kind=kind)
+        submit(name, name, board=root, from_run=root / "run", about={"kind": kind} if kind else {})
     entries = [checked for checked in listed(root)[0] if not checked.published]
     return results, tracks_of("standard", entries)[2]
 

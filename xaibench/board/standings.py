@@ -104,8 +104,9 @@ class Track(TypedDict):
 def tracks_of(suite: str, entries: list[Checked]) -> dict[int, Track]:
     """A track for each budget at which an entry names the suite."""
     entries = sorted(entries, key=lambda checked: checked.entry.name.lower())
-    named = [run for each in entries for run in (*each.entry.runs, *each.entry.left_out)]
-    budgets = sorted({run.budget_per_dim for run in named if run.suite == suite})
+    unscored = [run.track for each in entries for run in (*each.outdated, *each.entry.left_out)]
+    scored = [track for each in entries for track in each.cells]
+    budgets = sorted({budget for name, budget in scored + unscored if name == suite})
     return {budget: _track(suite, budget, entries) for budget in budgets}
 
 

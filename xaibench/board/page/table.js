@@ -119,7 +119,7 @@ function drawTable(view, standings, choose) {
   put(
     "table",
     columns.length > 0 && headings(view, standings, choose),
-    part("ceiling", "What this kind of method can reach, never ranked", ceiling.map(scored)),
+    part("ceiling", "The reference for this kind, never ranked", ceiling.map(scored)),
     part("ranked", ceiling.length > 0 && data.kinds[view.kind].title, [ranked.map(scored), fold]),
     part("references", "References, never ranked", references.map(scored)),
     part("unranked", "Entries with no score here", unranked.map(unscored)),
