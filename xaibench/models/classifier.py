@@ -23,13 +23,14 @@ class Rays(Protocol):
         """The first step at which each row of moves changes the class, or infinity past ``far``."""
 
     def bound(
-        self, made: Integers, candidates: Integers, free: int, near: float, far: float
+        self, made: Integers, candidates: Integers, free: int, lead: int, near: float, far: float
     ) -> tuple[Floats, Floats]:
         """A test that rules out most ways of adding ``free`` candidates to the moves ``made``.
 
         It gives, for each other class, the gain that is needed and a row of gains, one for each
         candidate. That class can win between the steps ``near`` and ``far`` only if the gains of
-        the chosen candidates add up to what is needed.
+        the chosen candidates add up to what is needed. One of the chosen is among the first
+        ``lead``, which the test may use to be stricter.
         """
 
 

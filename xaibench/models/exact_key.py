@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from xaibench.core.arrays import Clusters, Floats, Integers
+from xaibench.core.arrays import Booleans, Clusters, Floats, Integers
 from xaibench.core.clusters import count_clusters
 from xaibench.core.errors import InputError
 from xaibench.core.key import TIE, Key
@@ -16,6 +16,8 @@ from xaibench.models.network import Network
 _FIRST_RADIUS, _GROWTH = 0.25, 1.3
 # Bounds are rounded too, so a cluster is ruled out only if it falls short by more than this.
 _SLACK = 1e-9
+# How many choices of the next move are bounded together, before each is bounded alone.
+_GROUP = 16
 
 # Bounds prune less as the order rises, and a network's pieces cost more the more weights it has.
 MAX_CLUSTERS_PAST_ORDER_3 = 10**6
@@ -70,16 +72,15 @@ class ExactKey:
 
         It gives none, and so ends early, once it meets a flip nearer than ``unless_nearer_than``.
         """
-        search = _Search(self.rays, k)
-        every_move, inner = np.arange(2 * len(self._source)), 0.0
-        while inner < min(search.kth, self._max_distance):
-            outer = min(max(_GROWTH * inner, _FIRST_RADIUS), self._max_distance)
+        search, every_move = _Search(self.rays, k), np.arange(2 * len(self._source))
+        while search.outer < min(search.kth, self._max_distance):
+            search.inner = search.outer
+            search.outer = min(max(_GROWTH * search.inner, _FIRST_RADIUS), self._max_distance)
             for order in range(1, self._max_order + 1):
-                search.extend(every_move[:0], every_move, order, inner, outer)
+                search.extend(every_move[:0], every_move, order)
             if min(search.found.values(), default=math.inf) < unless_nearer_than:
                 search.found.clear()
                 break
-            inner = outer
         found = sorted(moves for moves, at in search.found.items() if at <= search.kth)
         padded = [[*moves, *[-1] * (self._max_order - len(moves))] for moves in found]
         table = np.array(padded, dtype=np.int64).reshape(-1, self._max_order)
@@ -87,43 +88,59 @@ class ExactKey:
 
 
 class _Search:
-    """The flips found so far, and the distance past which no more are wanted."""
+    """Finds the flips in the shell from ``inner`` to ``outer``, and none past the k-th so far."""
 
     def __init__(self, rays: Rays, k: int) -> None:
         self.found: dict[tuple[int, ...], float] = {}
-        self.kth = math.inf
+        self.inner, self.outer, self.kth = 0.0, 0.0, math.inf
         self._rays, self._k = rays, k
 
-    def extend(
-        self, made: Integers, candidates: Integers, free: int, inner: float, outer: float
-    ) -> None:
-        """Find the clusters that add ``free`` candidates to ``made``, and flip within a shell."""
-        length = math.sqrt(len(made) + free)
-        far = min(outer, self.kth) / length
-        needed, gains = self._rays.bound(made, candidates, free, inner / length, far)
-        needed = needed[:, None] - _SLACK
+    def extend(self, made: Integers, candidates: Integers, free: int) -> None:
+        """Search the clusters that add ``free`` of the candidates to the moves ``made``."""
+        needed, gains = self._bound(made, candidates, free, lead=len(candidates))
         if free == 1:
-            if len(last := candidates[(gains >= needed).any(axis=0)]):
-                self._walk(made, last, far, length)
+            self._walk(made, candidates[(gains >= needed).any(axis=0)])
             return
-
-        # With the most promising moves first, each is combined only with weaker ones.
+        # With the most promising moves first, each need be combined only with later ones.
         best_first = np.argsort((needed / free - gains).min(axis=0), kind="stable")
         candidates, gains = candidates[best_first], gains[:, best_first]
-        best_later = np.maximum.accumulate(gains[:, :0:-1], axis=1)[:, ::-1]
-        # What the next move would have to gain, if all after it gained the most that any can.
-        wanted = needed - gains[:, :-1] - (free - 2) * best_later
-        for place in np.flatnonzero((best_later >= wanted).any(axis=0)).tolist():
-            move, later = candidates[place], candidates[place + 1 :]
-            viable = (gains[:, place + 1 :] >= wanted[:, place, None]).any(axis=0)
-            later = later[viable & (later != move ^ 1)]
-            if len(later) >= free - 1:
-                self.extend(np.append(made, move), later, free - 1, inner, outer)
+        wanted, best_later = _wanted_of_a_partner(needed, gains, free)
+        promising = np.flatnonzero((best_later >= wanted).any(axis=0))
+        for start in range(0, len(promising), _GROUP):
+            group = promising[start : start + _GROUP]
+            partners = _partners(gains, wanted[:, group]) & (
+                np.arange(len(candidates)) > group[:, None]
+            )
+            self._extend_group(made, candidates, free, group, partners)
 
-    def _walk(self, made: Integers, last: Integers, far: float, length: float) -> None:
-        moves = np.empty((len(last), len(made) + 1), dtype=np.int64)
+    def _extend_group(
+        self, made: Integers, candidates: Integers, free: int, group: Integers, partners: Booleans
+    ) -> None:
+        """Go on with each of a few moves, which has a row of the candidates that may join it."""
+        if len(group) > 2:
+            # A bound is much tighter once it knows that the next move is one of a few.
+            listed = np.append(group, np.setdiff1d(np.flatnonzero(partners.any(axis=0)), group))
+            needed, gains = self._bound(made, candidates[listed], free, lead=len(group))
+            wanted, _ = _wanted_of_a_partner(needed, gains, free)
+            partners[:, listed] &= _partners(gains, wanted[:, : len(group)])
+        for place in np.flatnonzero(partners.any(axis=1)).tolist():
+            move = candidates[group[place]]
+            later = candidates[partners[place] & (candidates != move ^ 1)]
+            if len(later) >= free - 1:
+                self.extend(np.append(made, move), later, free - 1)
+
+    def _bound(
+        self, made: Integers, candidates: Integers, free: int, lead: int
+    ) -> tuple[Floats, Floats]:
+        length = math.sqrt(len(made) + free)
+        near, far = self.inner / length, min(self.outer, self.kth) / length
+        needed, gains = self._rays.bound(made, candidates, free, lead, near, far)
+        return needed[:, None] - _SLACK, gains
+
+    def _walk(self, made: Integers, last: Integers) -> None:
+        moves, length = np.empty((len(last), len(made) + 1), np.int64), math.sqrt(len(made) + 1)
         moves[:, :-1], moves[:, -1] = made, last
-        steps = self._rays.first_flips(moves, far)
+        steps = self._rays.first_flips(moves, min(self.outer, self.kth) / length)
         if not len(flipped := np.flatnonzero(steps < np.inf)):
             return
         names = map(tuple, np.sort(moves[flipped], axis=1).tolist())
@@ -131,6 +148,21 @@ class _Search:
         if len(self.found) >= self._k:
             distances = np.fromiter(self.found.values(), np.float64)
             self.kth = float(np.partition(distances, self._k - 1)[self._k - 1]) * (1 + TIE)
+
+
+def _wanted_of_a_partner(needed: Floats, gains: Floats, free: int) -> tuple[Floats, Floats]:
+    """For each candidate but the last: what a later one must gain to join it, and their most.
+
+    The moves that are still free after those two are taken to gain that most.
+    """
+    best_later = np.maximum.accumulate(gains[:, :0:-1], axis=1)[:, ::-1]
+    return needed - gains[:, :-1] - (free - 2) * best_later, best_later
+
+
+def _partners(gains: Floats, wanted: Floats) -> Booleans:
+    """For each column of ``wanted``, the candidates that gain as much against some class."""
+    enough: Booleans = (gains[:, None, :] >= wanted[:, :, None]).any(axis=0)
+    return enough
 
 
 def moves_of(clusters: Clusters) -> Integers:

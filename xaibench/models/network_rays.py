@@ -22,9 +22,9 @@ class NetworkRays(NamedTuple):
         return _first_flips(self.parameters, self.widths, moves, far)
 
     def bound(
-        self, made: Integers, candidates: Integers, free: int, near: float, far: float
+        self, made: Integers, candidates: Integers, free: int, lead: int, near: float, far: float
     ) -> tuple[Floats, Floats]:
-        return _bound(self.parameters, self.widths, made, candidates, free, near, far)
+        return _bound(self.parameters, self.widths, made, candidates, free, lead, near, far)
 
 
 @kernel
@@ -84,6 +84,7 @@ def _bound(
     made: Integers,
     candidates: Integers,
     free: int,
+    lead: int,
     near: float,
     far: float,
 ) -> tuple[Floats, Floats]:
@@ -116,8 +117,12 @@ def _bound(
         for row in range(len(candidates)):
             for column in range(2 * units):
                 best[column] = max(best[column], terms[row, column])
+            if row == lead - 1:
+                # One free move is among those so far, so it counts with the moves that are made.
+                for column in range(2 * units):
+                    terms[-2, column] += best[column]
         for column in range(2 * units):
-            slope = terms[-2, column] + free * best[column]
+            slope = terms[-2, column] + (free - 1) * best[column]
             best[column] = constants[column] + terms[-1, column] + max(near * slope, far * slope)
         for unit in range(units):
             low, high = -best[units + unit], best[unit]

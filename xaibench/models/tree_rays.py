@@ -28,7 +28,7 @@ class TreeRays(NamedTuple):
         return _first_flips(self.splits, self.move_count, self.own, moves, far)
 
     def bound(
-        self, made: Integers, candidates: Integers, free: int, near: float, far: float
+        self, made: Integers, candidates: Integers, free: int, lead: int, near: float, far: float
     ) -> tuple[Floats, Floats]:
         roles = np.zeros(self.move_count, dtype=np.uint8)
         roles[candidates], roles[made] = _CANDIDATE, _MADE

@@ -49,7 +49,7 @@ class Published(Space):
         weights: The odd numbers from 1 to 2d − 1, shuffled.
     """
 
-    def __init__(self, dim: int, instance: int, access: Access) -> None:
+    def __init__(self, dim: int, instance: int, access: Access = "labels") -> None:
         self.instance = instance
         seen, hidden = instance_streams(instance)
         self._funnel = _PosterFunnel(np.array([np.zeros(dim), np.ones(dim)]), instance, hidden)
