@@ -1,16 +1,20 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test test-uncompiled lint bench
 
 run: .venv/with-core
 	$(BIN)/xaibench run $(ARGS)
 
 test: .venv/with-test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
 
-# mypy also reads the text study, so it needs that extra's libraries.
-lint: .venv/with-lint .venv/with-test .venv/with-text
+# As plain Python, the kernels fail on an index out of bounds, which compiled code does not check.
+test-uncompiled: .venv/with-test
+	NUMBA_DISABLE_JIT=1 $(BIN)/pytest tests/test_kernels.py $(ARGS)
+
+# mypy also reads the code that uses torch, so it needs those extras' libraries.
+lint: .venv/with-lint .venv/with-test .venv/with-text .venv/with-torch
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -9,7 +9,7 @@ permissions:
   contents: read
 
 jobs:
-  checks:
+  linux:
     runs-on: ubuntu-latest
     # Debian, because the browser tests use its Chromium.
     container: python:${{ matrix.python }}-bookworm
@@ -19,7 +19,27 @@ jobs:
       matrix:
         python: ["3.11", "3.12", "3.13"]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: bash .ci/run
+
+  other-systems:
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [macos-latest, windows-latest]
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.12"
+      # XGBoost and LightGBM need OpenMP, which macOS lacks.
+      - if: runner.os == 'macOS'
+        run: brew install libomp
+      - run: python -m pip install --editable ".[test]"
+      - run: python -m pytest --numprocesses auto --dist loadfile

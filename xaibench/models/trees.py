@@ -16,6 +16,7 @@ Indices: TypeAlias = NDArray[np.uint32]
 
 # Rows go down a tree in blocks, so that the processor has other rows to work on while one waits.
 _BLOCK = 64
+_ONE = np.uint32(1)
 
 
 @dataclass(frozen=True)
@@ -68,25 +69,34 @@ def _scores(
     base: Floats,
 ) -> Floats:
     scores = np.empty((len(rows), len(base)))
-    nodes = np.empty(_BLOCK, dtype=np.uint32)
+    size = min(len(rows), _BLOCK)
+    nodes, totals = np.empty(size, dtype=np.uint32), np.empty((len(base), size))
+    # A feature's values lie side by side, so that all rows can take a root's split at once.
+    columns, onward = np.empty((rows.shape[1], size)), children.reshape(-1)
     for first in range(0, len(rows), _BLOCK):
-        block, totals = rows[first : first + _BLOCK], scores[first : first + _BLOCK]
+        block = rows[first : first + _BLOCK]
+        count = np.uint32(len(block))
         check_finite(block)
-        for row in range(len(block)):
+        for row in range(count):
+            for feature in range(rows.shape[1]):
+                columns[feature, row] = block[row, feature]
             for each in range(len(base)):
-                totals[row, each] = base[each]
+                totals[each, row] = base[each]
         for root in roots:
-            for row in range(len(block)):
-                nodes[row] = root
-            descending = True
-            while descending:
-                descending = False
-                for row in range(len(block)):
-                    node = nodes[row]
-                    right = np.uint32(block[row, features[node]] > thresholds[node])
-                    nodes[row] = child = children[node, right]
-                    descending |= children[child, 0] != child
+            line, threshold = columns[features[root]], thresholds[root]
+            left, right = children[root, 0], children[root, 1]
+            for row in range(count):
+                nodes[row] = right if line[row] > threshold else left
+            for unsettled in range(count):
+                while onward[nodes[unsettled] << _ONE] != nodes[unsettled]:
+                    for row in range(unsettled, count):
+                        node = nodes[row]
+                        goes_right = columns[features[node], row] > thresholds[node]
+                        nodes[row] = onward[(node << _ONE) | np.uint32(goes_right)]
             for each in range(len(base)):
-                for row in range(len(block)):
-                    totals[row, each] += values[nodes[row], each]
+                for row in range(count):
+                    totals[each, row] += values[nodes[row], each]
+        for row in range(count):
+            for each in range(len(base)):
+                scores[first + row, each] = totals[each, row]
     return scores
