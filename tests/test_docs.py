@@ -9,9 +9,21 @@ from pathlib import Path
 import pytest
 
 import xaibench as xb
+from scripts import update_docs
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# A run survives a method that fails, so the examples get a version of xb.run that does not.
+STRICT = """
+import xaibench as xb
+
+def strict(*arguments, run=xb.run, **options):
+    results = run(*arguments, **options)
+    assert not results.failures, str(results.failures[0])
+    return results
+
+xb.run = strict
+"""
 
 
 def read(page):
@@ -30,11 +42,23 @@ def anchors(page):
 @pytest.mark.parametrize("page", [p for p in PAGES if python_blocks(p)], ids=lambda p: p.name)
 def test_the_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    (tmp_path / "page.py").write_text("\n".join(python_blocks(page)), encoding="utf-8")
+    (tmp_path / "page.py").write_text("
+".join([STRICT, *python_blocks(page)]), encoding="utf-8")
     done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    # A run survives a method that fails, and says so only in its table.
-    assert "A failed cell" not in done.stdout
+
+
+def test_an_example_whose_cells_fail_is_caught():
+    code = STRICT + "xb.run({'broken': lambda problem: 1 / 0}, dims=2, instances=1, jobs=0)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "ZeroDivisionError" in done.stderr
+    assert done.returncode == 1
+
+
+@pytest.mark.parametrize("page", update_docs.PAGES, ids=lambda p: p.name)
+def test_repeated_figures_are_the_leaderboards(page):
+    assert "<!-- /" in read(page)
+    assert update_docs.updated(read(page)) == read(page), "Run scripts/update_docs.py."
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

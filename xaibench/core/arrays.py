@@ -27,6 +27,8 @@ def as_rows(
 ) -> Floats:
     """Return the values as a C-ordered float64 matrix. A vector counts as one row."""
     rows = as_floats(values, what, error)
+    if not rows.flags.writeable:
+        rows = rows.copy()  # Numba would compile every kernel a second time for a read-only array.
     if rows.ndim == 2 and rows.shape[1] == dim:
         return rows
     if rows.shape in ((dim,), (0,)):
