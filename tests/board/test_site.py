@@ -11,11 +11,13 @@ import pandas as pd
 import pytest
 
 import xaibench as xb
+from tests.board.helpers import ROOT
 from tests.board.made_up import built_in, crowd, made_up
 from xaibench.board.answers import spaces_of
 from xaibench.board.contents import Contents
 from xaibench.board.picture import SPACE
 from xaibench.board.site import render_page
+from xaibench.core.kinds import KINDS
 from xaibench.methods.registry import METHODS
 from xaibench.scoring.intervals import Spaces, excludes_zero
 from xaibench.scoring.scores import SCORES
@@ -219,13 +221,13 @@ def test_every_term_is_explained(page):
         assert f"{score.direction}. {score.meaning}" in page.inner_text("#meaning")
 
 
-def test_the_page_leads_to_the_repository(page, request):
+def test_the_page_leads_to_the_repository(page):
     assert page.get_attribute("#repository", "href") == REPOSITORY
     assert page.inner_text("#install").startswith(f"pip install git+{REPOSITORY}\n")
     links = page.eval_on_selector_all("a[href*='/blob/HEAD/']", "links => links.map(a => a.href)")
     assert links
     for link in links:
-        assert (request.config.rootpath / link.partition("/blob/HEAD/")[2]).is_file()
+        assert (ROOT / link.partition("/blob/HEAD/")[2]).is_file()
     folder = page.get_attribute('[data-entry="entry 1"] .about a', "href")
     assert folder == f"{REPOSITORY}/tree/HEAD/leaderboard/entries/entry%201"
 
@@ -273,15 +275,14 @@ def test_references_are_shown_and_never_ranked(page):
 
 def test_ranks_within_a_kind(page, entries):
     everyone = names(page)
-    for kind in ("search", "counterfactual", "attribution"):
+    for kind in KINDS:
         of_kind = [name for name in everyone if entries[name].entry.kind == kind]
         choose(page, kind="all")
         assert f"#2 in {kind}" in cell(page, of_kind[1], "method")
         choose(page, kind=kind)
         assert names(page) == of_kind
-        assert [int(rank.strip(" ≈")) for rank in column(page, "rank")] == [
-            *range(1, len(of_kind) + 1)
-        ]
+        ranks = [int(rank.strip(" ≈")) for rank in column(page, "rank")]
+        assert ranks == list(range(1, len(of_kind) + 1))
         assert names(page, "references") == ["empty", "random"]
         assert names(page, "ceiling") == ["ideal-slopes"] * (kind == "attribution")
     assert "ideal-slopes" in page.inner_text("[data-suite=standard] .attribution + .reference")
@@ -380,6 +381,7 @@ def test_a_link_or_a_reload_shows_what_the_sender_saw(page):
     page.reload()
     page.wait_for_selector("#table tr")
     assert state(page) == sent
+    page.wait_for_function("() => Math.abs(terms.getBoundingClientRect().y) < 50")
     assert state(visit(page, page.url)) == sent
     assert not page.is_visible("#notice")
     assert abs(page.locator("#standings").bounding_box()["y"]) < 50
@@ -420,9 +422,8 @@ def test_the_csv_is_the_whole_table(page):
         assert cell(page, "frail", key) == f"{mean}†\n{low}–{high}"
         assert rows["frail"][f"{key} failures"] == cell(page, "frail", "failures")
     assert rows["frail"]["d4 failures"] == "0"
-    assert [rows["slow"][key] for key in ("status", "note", "overall", "seconds")] == [
-        *("left out", "'-Too slow, sadly", "", "")
-    ]
+    slow = [rows["slow"][key] for key in ("status", "note", "overall", "seconds")]
+    assert slow == ["left out", "'-Too slow, sadly", "", ""]
     assert (rows["old"]["status"], rows["empty"]["reference"]) == ("outdated", "true")
     assert rows["dfest-plus"]["ours"] == "true"
 
@@ -444,9 +445,7 @@ def test_text_stays_text_on_the_page_and_in_the_csv(page):
 
 def test_the_charts_start_with_the_best_of_every_kind(page, entries):
     choose(page, suite="soft")
-    assert {entries[name].entry.kind for name in legend(page)} == {
-        *("attribution", "counterfactual", "search", None)
-    }
+    assert {entries[name].entry.kind for name in legend(page)} == {*KINDS, None}
     assert page.locator('#by-dim [data-series="dfest-plus"] .marker').count() == 7
     points = page.locator('#by-budget [data-series="dfest-plus"] title').all_text_contents()
     assert len(points) == 2
@@ -548,6 +547,7 @@ def test_a_hundred_entries(tab, publish):
     assert rows.count() == 100
     page.emulate_media(media="null")
     page.click("#fold")
+    assert page.evaluate("document.activeElement.dataset.entry") == names(page)[25]
     assert rows.count() == 100
     visit(tab, page.url)
     assert rows.count() == 100

@@ -11,11 +11,15 @@ const marker = ({ shape }, x, y, ...children) =>
 
 const shortened = (name) => (name.length > LABEL.letters ? `${name.slice(0, 12)}…${name.slice(-8)}` : name);
 
-/** Heights for labels, as near to the wanted ones, given from the top down, as leaves them apart. */
+/** Heights for labels, given from the top down, that keep them apart and within the chart. */
 function spread(wanted, bottom) {
-  const placed = [];
-  for (const y of wanted) placed.push(Math.max(y, (placed.at(-1) ?? -Infinity) + LABEL.height));
-  return placed.map((y, place) => Math.min(y, bottom - LABEL.height * (placed.length - 1 - place)));
+  // Where each label would put the first, if all stood in one close stack.
+  const starts = wanted.map((y, place) => y - LABEL.height * place);
+  const lowest = bottom - LABEL.height * (wanted.length - 1);
+  return starts.map((_, place) => {
+    const [pushedDown, pushedUp] = [Math.max(...starts.slice(0, place + 1)), Math.min(...starts.slice(place))];
+    return Math.max(MARGIN.top, Math.min((pushedDown + pushedUp) / 2, lowest)) + LABEL.height * place;
+  });
 }
 
 /** Ticks have a value and a title. Each series has a name, a look, and points with figures. */

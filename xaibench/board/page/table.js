@@ -15,11 +15,12 @@ function rankCell({ rank, close }) {
 }
 
 function methodCell({ entry, status, verified, kindRank }) {
+  const name = entry.url ? link(entry.url, entry.name) : entry.name;
   const kind = entry.kind && tag("kind", kindRank ? `#${kindRank} in ${entry.kind}` : entry.kind);
   return html(
     "th",
     { class: "method", scope: "row", role: "rowheader", "data-column": "method" },
-    html("span", { class: "name", title: `Version ${entry.version}` }, entry.url ? link(entry.url, entry.name) : entry.name),
+    html("span", { class: "name", title: `Version ${entry.version}` }, name),
     " ",
     kind,
     tag(verified ? "status verified" : "status", status, verified && `Run again on ${verified}`),
@@ -84,8 +85,8 @@ function drawTable(view, standings, choose) {
   const figures = columns.length + usage.length;
   const drawers = columns.map((column) => scoreCells(column, ranked));
   // The reader's own entry is never folded away.
-  const foldable = ranked.length > TOP_ROWS && !ranked.slice(TOP_ROWS).some(({ entry }) => entry.local);
-  const folded = foldable && view.rows === "top";
+  const rest = ranked.slice(TOP_ROWS);
+  const folded = view.rows === "top" && rest.length > 0 && !rest.some(({ entry }) => entry.local);
 
   const line = (item, cells, hidden) =>
     html(
@@ -109,9 +110,11 @@ function drawTable(view, standings, choose) {
   const part = (id, title, lines) =>
     present(lines).length > 0 && html("tbody", { id, role: "rowgroup" }, title && banner("banner", title), lines);
 
-  const click = () => choose({ rows: folded ? "all" : "top" });
-  const invitation = folded ? `Show all ${ranked.length} entries` : `Show only ${TOP_ROWS}`;
-  const fold = foldable && banner("fold", html("button", { type: "button", id: "fold", click }, invitation));
+  const click = () => {
+    choose({ rows: "all" });
+    fill(byId("ranked").querySelectorAll("[data-entry]")[TOP_ROWS], { tabindex: -1 }, []).focus();
+  };
+  const unfold = html("button", { type: "button", id: "fold", click }, `Show all ${ranked.length} entries`);
 
   const breakdown = columns.length - 1;
   const across = Math.ceil(breakdown / Math.ceil(breakdown / MOST_CELLS_ACROSS_A_PHONE));
@@ -120,7 +123,7 @@ function drawTable(view, standings, choose) {
     "table",
     columns.length > 0 && headings(view, standings, choose),
     part("ceiling", "The reference for this kind, never ranked", ceiling.map(scored)),
-    part("ranked", ceiling.length > 0 && data.kinds[view.kind].title, [ranked.map(scored), fold]),
+    part("ranked", ceiling.length > 0 && data.kinds[view.kind].title, [ranked.map(scored), folded && banner("fold", unfold)]),
     part("references", "References, never ranked", references.map(scored)),
     part("unranked", "Entries with no score here", unranked.map(unscored)),
   );
