@@ -9,12 +9,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import xaibench as xb
-from tests.runner.helpers import made_up_row as row
-from xaibench.results.records import Manifest, Origin
-
-
-def results_of(*rows, **manifest):
-    return xb.Results(rows, Manifest(**manifest))
+from tests.results.helpers import results_of, row
+from xaibench.results.records import Origin
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +126,28 @@ def test_the_plot_draws_the_summary(ladder):
     np.testing.assert_array_equal(ax.lines[1].get_xdata(), [10, 100])
     with pytest.raises(xb.InputError, match=r"\[10, 100\] with budget_per_dim="):
         ladder.plot()
+
+
+@pytest.mark.parametrize("by", ["dim", "family", "budget", "order"])
+@pytest.mark.parametrize("score", xb.Score._fields)
+def test_any_score_is_tabled_and_drawn_by_any_grouping(ladder, by, score):
+    results = ladder if by == "budget" else ladder.select(budget_per_dim=10)
+    points = results.intervals(by, score=score).query(f"method == 'random' and {by} != 'overall'")
+    ax = results.plot(Figure().subplots(), by=by, score=score)
+    assert ax.lines[1].get_ydata().tolist() == points[score].tolist()
+    assert (
+        results.summary(by, score=score).loc["random", points[by]].tolist()
+        == points[score].tolist()
+    )
+    line = next(x for x in results.table(by, score=score).splitlines() if x.startswith("random"))
+    assert all(f"{mean:.3f}" in line for mean in points[score])
+
+
+def test_saving_leaves_a_users_own_file_alone(tmp_path):
+    (tmp_path / "run.json").write_text("{}")
+    with pytest.raises(xb.InputError, match=r"already holds a run\.json"):
+        results_of(row()).save(tmp_path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["{}"]
 
 
 def test_saving_and_loading_loses_nothing(ladder, tmp_path):

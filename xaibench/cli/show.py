@@ -27,6 +27,9 @@ def command(
         str | None, Option(help="Rank only attribution, counterfactual or search methods.")
     ] = None,
     format: Annotated[str, Option(help="table, markdown, latex, html, csv or json.")] = "table",
+    against: Annotated[
+        str | None, Option(metavar="leaderboard", help="Add the published entries' cells.")
+    ] = None,
     compare: Annotated[
         tuple[str, str] | None, Option(metavar="A B", help="Print A minus B, paired.")
     ] = None,
@@ -44,11 +47,15 @@ def command(
     budget_per_dim: Annotated[str | None, Option(help="Only these, such as 10,100.")] = None,
 ) -> None:
     """Print, compare and plot stored results."""
+    from xaibench.results.against import against_leaderboard
     from xaibench.results.results import load_results
 
     if worst and (compare or format != "table"):
         raise InputError("--worst prints plain text about one method: drop --compare and --format.")
     results = load_results(*dirs)
+    if against is not None:
+        check_choice("comparison", against, ["leaderboard"])
+        results = against_leaderboard(results)
     rows = parse_instances(instances)
     only = {
         "method": parse_list(methods),

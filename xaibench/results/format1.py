@@ -13,7 +13,6 @@ from typing import Any, TypeAlias
 from xaibench.core.errors import InputError
 from xaibench.core.model import Access
 from xaibench.results.kinds import built_in_kind
-from xaibench.scoring.score import score
 from xaibench.scoring.scores import FAILED
 from xaibench.spaces.registry import FAMILIES, build_space
 
@@ -69,6 +68,8 @@ class RowUpgrader:
             return
         row["exact"] = True
         if row["clusters"]:
+            from xaibench.scoring.score import score  # Slow to import, and seldom needed.
+
             with contextlib.suppress(InputError):
                 space = self._build(family, row["dim"], row["instance"], "labels")
                 scores = score(space, row["clusters"])

@@ -4,10 +4,11 @@ A series is one row of an array, with a value for each space. Its interval is th
 bit whatever other series are beside it, so that no two tables ever round apart.
 """
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy.special import stdtrit
+from threadpoolctl import ThreadpoolController
 
 from xaibench.core.arrays import Floats, Integers
 
@@ -16,6 +17,7 @@ RESAMPLES = 2000
 _MOST_RESAMPLED = 2000
 # Sums of multiples of this are exact, so the order in which BLAS adds them does not matter.
 _GRAIN = 2.0**-46
+_thread_pools = cache(ThreadpoolController)
 
 
 def margins(shares: Floats, sizes: Integers, extra: tuple[Floats, int] | None = None) -> Floats:
@@ -34,7 +36,9 @@ def margins(shares: Floats, sizes: Integers, extra: tuple[Floats, int] | None = 
     variance, doubt = variances.sum(axis=1), (variances**2 / (sizes - 1)).sum(axis=1)
     if shares.shape[1] <= _MOST_RESAMPLED:
         grains = np.rint(shares * (np.repeat(scale, sizes) / _GRAIN))
-        ends = _central_95(grains @ _resamples(tuple(sizes.tolist()))) * _GRAIN
+        # On products this small, more threads would only spin.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            ends = _central_95(grains @ _resamples(tuple(sizes.tolist()))) * _GRAIN
     else:
         ends = np.outer([-1, 1], np.sqrt(variance))
     if extra:
