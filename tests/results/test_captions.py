@@ -77,7 +77,8 @@ def test_each_model_has_its_own_table_with_its_facts(format):
     text = written(results, format)
     for phrase in (
         "Regret by dimension",
-        "model f, 1 row, d = 8, 100·d queries, given probabilities, clusters of order up to 3, measured",
+        "model f, 1 row, d = 8, 100·d queries, given probabilities",
+        "clusters of order up to 3, measured key",
         "it is a function",
         "held fixed: sex",
         "2 rows around which nothing flips",

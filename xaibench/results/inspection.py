@@ -45,6 +45,11 @@ class Inspection:
         answer: The answer's clusters, each with the distance at which it really flips.
         score: The answer's scores.
         penalties: What each place of the truth adds to the loss, before that is divided.
+
+    Example:
+        >>> results = xb.run("dfest", families="plane", dims=4, instances=1, jobs=0)
+        >>> results.inspect("dfest").places["penalty"].tolist()
+        [0, 0, 0, 0, 0, 0, 0, 0]
     """
 
     def __init__(self, row: Row, space: Space, manifest: Manifest, *, worst_of: int = 1) -> None:
@@ -108,7 +113,12 @@ class Inspection:
         )
 
     def plot(self) -> Figure:
-        """Draw the truth above the answer, feature by feature, with distances and penalties."""
+        """Draw the truth above the answer, feature by feature, with distances and penalties.
+
+        Example:
+            >>> results = xb.run("random", families="plane", dims=4, instances=1, jobs=0)
+            >>> figure = results.inspect("random").plot()
+        """
         from xaibench.plots.cell import plot_cell
 
         return plot_cell(

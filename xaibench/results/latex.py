@@ -54,7 +54,7 @@ def latex_table(
         [
             r"\begin{table}  % needs \usepackage{booktabs}",
             r"\centering",
-            rf"\caption{{{escape_latex(caption)}}}",
+            rf"\caption{{{_breakable(caption)}}}",
             rf"\label{{tab:{'-'.join(re.findall('[a-z0-9]+', label.lower()))}}}",
             rf"\smallskip\fontsize{{{size}}}{{{size + 2}}}\selectfont",
             rf"\setlength{{\tabcolsep}}{{{_PADDING}pt}}",
@@ -67,14 +67,15 @@ def latex_table(
 def _cell(text: str, emphasis: Emphasis | None) -> str:
     """Emphasis is for the first word, which is the mean where an interval follows."""
     if _width(text, None) > _WIDEST_TEXT:
-        return r"\raggedright " + " ".join(map(_breakable, text.split()))
+        return r"\raggedright " + _breakable(text)
     first, space, rest = map(escape_latex, text.partition(" "))
     return (rf"\{emphasis}{{{first}}}" if emphasis else first) + space + rest
 
 
-def _breakable(word: str) -> str:
-    pieces = word if _width(word, None) > _WIDEST_TEXT else [word]
-    return r"\hspace{0pt}".join(map(escape_latex, pieces))
+def _breakable(text: str) -> str:
+    """Escaped text, in which a line may end anywhere within a very long word."""
+    words = (word if _width(word, None) > _WIDEST_TEXT else [word] for word in text.split())
+    return " ".join(r"\hspace{0pt}".join(map(escape_latex, pieces)) for pieces in words)
 
 
 def _width(text: str, emphasis: Emphasis | None) -> float:

@@ -86,7 +86,7 @@ def matching_rows(
     suites: dict[tuple[object, ...], dict[str, None]] = {}
     outcomes: dict[tuple[object, ...], int] = {}
     for row in own:
-        if row["suite"] in SUITES and row["exact"] is not None:
+        if _is_of_a_suite(row):
             suites.setdefault(_trial(row), {})[row["suite"]] = None
         outcomes[row["method"], row["suite"], _trial(row)] = _outcome(row)
     own_names = {method for method, _, _ in outcomes}
@@ -94,7 +94,7 @@ def matching_rows(
     # A suite that is a part of another, as quick is of standard, has the same trials.
     matched: dict[str, dict[tuple[object, ...], Row]] = {}
     for row in other:
-        for suite in suites.get(_trial(row), ()) if row["suite"] in SUITES else ():
+        for suite in suites.get(_trial(row), ()) if _is_of_a_suite(row) else ():
             cells = matched.setdefault(row["method"], {})
             cells[row["method"], suite, _trial(row)] = {**row, "suite": suite}
 
@@ -114,6 +114,11 @@ def matching_rows(
         if origin:
             origins[name] = origin
     return rows, origins
+
+
+def _is_of_a_suite(row: Row) -> bool:
+    """Whether a row's family, dimension and instance name the same space in any run."""
+    return row["suite"] in SUITES and row["exact"] is not None
 
 
 def _trial(row: Row) -> tuple[object, ...]:
