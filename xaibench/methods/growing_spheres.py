@@ -8,10 +8,17 @@ from xaibench.core.arrays import Floats
 from xaibench.core.clusters import cluster_of, first_occurrences
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
-from xaibench.methods.sampling import BATCH_VALUES, flips, in_shell, nearest_first, rows_at
+from xaibench.methods.sampling import (
+    BATCH_VALUES,
+    flips,
+    in_shell,
+    is_limited,
+    nearest_first,
+    rows_at,
+)
 
 # The budget is divided among this many balls and shells, times √(budget / d).
-_LAYERS = 10
+_LAYERS, _LAYERS_IF_LIMITED = 10, 3
 _WIDTH = 0.25
 # Making an enemy sparse costs a row for each feature, so a small budget affords fewer than this.
 _SELECTED = 4
@@ -22,7 +29,8 @@ def growing_spheres(problem: Problem) -> Ranking:
 
     Under a limit on the order, each sample moves only that many features.
     """
-    layers = 1 + int(_LAYERS * math.sqrt(problem.budget / problem.dim))
+    factor = _LAYERS_IF_LIMITED if is_limited(problem) else _LAYERS
+    layers = 1 + int(factor * math.sqrt(problem.budget / problem.dim))
     rows = min(max(2, problem.budget // layers), BATCH_VALUES // problem.dim)
     # A shell's width is a share of its radius, and a smaller one where volume grows faster.
     growth = math.exp(_WIDTH / math.sqrt(problem.max_order))

@@ -16,6 +16,7 @@ from xaibench.methods.sampling import (
     BATCH_VALUES,
     borrowed_global_stream,
     flips,
+    is_limited,
     nearest_flips,
     rows_at,
 )
@@ -30,7 +31,9 @@ _SHARE_FOR_START = 0.3
 # The attack takes this many steps, times log(budget / d).
 _STEPS = 2
 # How far the probes lie from the boundary point, as a share of its distance from the source.
-_PROBE_RADIUS = 0.3
+_PROBE_RADIUS, _PROBE_RADIUS_IF_LIMITED = 0.3, 1.0
+# Bisection ends within this share of the distance, over √d. Such wide probes need no more.
+_TOLERANCE = 0.3
 
 
 def hopskipjump(problem: Problem) -> Ranking:
@@ -68,7 +71,7 @@ class _Attack(HopSkipJump):  # type: ignore[misc]
             init_eval=min(max(2, first), most),
             verbose=False,
         )
-        self.theta = _PROBE_RADIUS / math.sqrt(problem.dim)
+        self.theta = _TOLERANCE / math.sqrt(problem.dim)
 
     def run(self) -> None:
         self.generate(np.zeros_like(self.start), np.array([[1, 0]]), x_adv_init=self.start)
@@ -81,6 +84,11 @@ class _Attack(HopSkipJump):  # type: ignore[misc]
         else:
             flipped = flips(self.problem, offsets)
         return np.column_stack([~flipped, flipped])
+
+    def _compute_delta(self, *, current_sample: np.ndarray, **_: Any) -> float:
+        # ART would tie this to theta, and in the first step to the size of the box.
+        radius = _PROBE_RADIUS_IF_LIMITED if is_limited(self.problem) else _PROBE_RADIUS
+        return radius * float(np.linalg.norm(current_sample))
 
     def _compute_update(self, *, num_eval: int, **arguments: Any) -> Any:
         probes = max(1, min(num_eval, self.problem.remaining))

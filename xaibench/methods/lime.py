@@ -8,11 +8,18 @@ from lime.lime_tabular import LimeTabularExplainer
 from xaibench.core.arrays import Floats
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
-from xaibench.methods.sampling import BATCH_VALUES, draw_seed, rows_at
+from xaibench.methods.sampling import (
+    BATCH_VALUES,
+    draw_seed,
+    is_limited,
+    rows_at,
+    spread_that_flips,
+)
 
 # With this many rows for each feature, the mean of several fits is nearly as good as one big fit.
 _LEAST_ROWS_PER_DIM = 16
 _NARROWING = 0.4
+_SHARE_THAT_FLIPS = 0.2
 
 
 def lime(problem: Problem) -> Ranking:
@@ -25,9 +32,7 @@ def lime_slopes(problem: Problem) -> Floats:
     dim = problem.dim
     if problem.remaining < 2:
         return np.zeros(dim)
-    # Rarer flips tell more about the nearest ones. Lengths of Gaussian offsets vary by a share of
-    # about 1/√d, so this draws them in by the same part of their range at every dimension.
-    spread = math.exp(-_NARROWING / math.sqrt(dim))
+    spread = _spread(problem)
     explainer = LimeTabularExplainer(
         # lime reads only the mean and the standard deviation of its training data.
         np.array([[-spread] * dim, [spread] * dim]),
@@ -51,3 +56,12 @@ def lime_slopes(problem: Problem) -> Floats:
     # A constant output leaves rounding errors, which are no slopes.
     weights[np.abs(weights) < 1e-15] = 0
     return weights / (fits * spread * problem.scale)
+
+
+def _spread(problem: Problem) -> float:
+    """The samples' standard deviation. Rarer flips tell more about the nearest ones."""
+    if is_limited(problem):
+        return spread_that_flips(problem, _SHARE_THAT_FLIPS)
+    # Lengths of Gaussian offsets vary by a share of about 1/√d, so this draws them in by the same
+    # part of their range at every dimension.
+    return math.exp(-_NARROWING / math.sqrt(problem.dim))

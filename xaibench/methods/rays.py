@@ -116,4 +116,7 @@ class _Search:
     def answer(self) -> Ranking:
         nearest = heapq.nsmallest(self.problem.k, self.high, key=self.high.__getitem__)
         clusters = np.frombuffer(b"".join(nearest), dtype=np.int8).reshape(-1, self.problem.dim)
-        return Ranking(clusters, [self.high[key] for key in nearest])
+        points = self.problem.points(clusters, [self.high[key] for key in nearest])
+        # A small budget measures fewer than k rays, and this fills the places left.
+        filled = Ranking.from_points(self.problem, points)
+        return Ranking(filled.clusters, filled.distances)

@@ -15,8 +15,14 @@ from xaibench.core.problem import Problem
 # The most values that a rival puts in one matrix, so that memory does not grow with the budget.
 BATCH_VALUES = 2**20
 _ROUNDS = 32
+_SHARE_FOR_SPREAD, _SPREAD_ROUNDS = 0.15, 12
 
 _Number = TypeVar("_Number", np.int8, np.float64)
+
+
+def is_limited(problem: Problem) -> bool:
+    """Whether clusters may move only some of the features, which calls for other settings."""
+    return problem.max_order < problem.dim
 
 
 def rows_at(problem: Problem, offsets: Floats) -> Floats:
@@ -83,7 +89,9 @@ def nearest_flips(problem: Problem, count: int, rows: int) -> Floats:
     offset kept. So it finds its own size, whatever the distance to the boundary.
     """
     found = np.zeros((0, problem.dim))
-    radius = min(math.sqrt(problem.dim), problem.max_distance)
+    # These offsets move every feature, so each may go as far as it does in an allowed cluster.
+    reach = problem.max_distance * math.sqrt(problem.dim / problem.max_order)
+    radius = min(math.sqrt(problem.dim) * (0.5 if is_limited(problem) else 1), reach)
     batch = min(max(rows // _ROUNDS, 2), BATCH_VALUES // problem.dim)
     for spent in range(0, rows, batch):
         drawn = in_shell(problem, min(batch, rows - spent), 0, radius)
@@ -91,8 +99,23 @@ def nearest_flips(problem: Problem, count: int, rows: int) -> Floats:
         if len(found) == count:
             radius = float(np.linalg.norm(found[-1]))
         elif len(found) <= count * spent / rows / 2:
-            radius = min(1.25 * radius, problem.max_distance)
+            radius = min(1.25 * radius, reach)
     return found
+
+
+def spread_that_flips(problem: Problem, share: float) -> float:
+    """The standard deviation at which about that share of Gaussian offsets flip, and at most 2.
+
+    It spends a small part of the budget on the Robbins–Monro method: each round moves the spread
+    against the error in the share, by less than the round before.
+    """
+    rows = int(_SHARE_FOR_SPREAD * problem.remaining)
+    rounds, spread = min(rows, _SPREAD_ROUNDS), 0.5
+    for done in range(rounds):
+        batch = min(rows // rounds, BATCH_VALUES // problem.dim)
+        error = flips(problem, problem.rng.normal(0, spread, (batch, problem.dim))).mean() - share
+        spread = min(2.0, spread * math.exp(-2 * error / math.sqrt(1 + done)))
+    return spread
 
 
 def draw_seed(problem: Problem) -> int:

@@ -1,7 +1,10 @@
 """SHAP (Lundberg and Lee, 2017), through the shap library."""
 
+from typing import Any
+
 import numpy as np
 from shap import PermutationExplainer
+from shap.maskers import Independent
 
 from xaibench.core.arrays import Floats
 from xaibench.core.problem import Problem
@@ -27,7 +30,8 @@ def shap(problem: Problem) -> Ranking:
 
     with borrowed_global_stream(problem):
         # Swapping the point with its baseline negates the values, so one explainer serves all.
-        explainer = PermutationExplainer(model, np.zeros((1, problem.dim)), seed=draw_seed(problem))
+        masker = _OneRowMasker(np.zeros((1, problem.dim)))
+        explainer = PermutationExplainer(model, masker, seed=draw_seed(problem))
         for row, baseline in enumerate(baselines):
             permutations = permutations_for(problem, len(baselines) - row)
             # Calling the explainer itself would query main effects unasked, from the second row on.
@@ -41,3 +45,16 @@ def shap(problem: Problem) -> Ranking:
                 silent=True,
             )["values"]
     return Ranking.from_attributions(problem, values, rows_at(problem, baselines))
+
+
+class _OneRowMasker(Independent):  # type: ignore[misc]
+    """shap's masker for one background row, without the kernel that each process would compile."""
+
+    def __call__(self, mask: np.ndarray, x: Floats) -> Any:
+        if mask.dtype == bool:
+            return super().__call__(mask, x)
+        # The mask lists features to switch, one for each row after the first.
+        switches = np.zeros((len(mask), len(x)), dtype=bool)
+        switches[np.arange(1, len(mask)), mask[1:]] = True
+        varying = np.append(True, ~self.invariants(x)[0, mask[1:]])
+        return (np.where(np.logical_xor.accumulate(switches), x, self.data),), varying[:, None]
