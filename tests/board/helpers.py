@@ -14,6 +14,7 @@ from xaibench.board.verify import verify
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLE = f"{ROOT / 'examples' / 'linear_surrogate.py'}:linear_surrogate"
 ANSWERS = "answers/quick-10.jsonl.gz"
+RERUN = {"rerun": True, "fresh": 10, "jobs": 1}
 
 GUESS = """
     import numpy as np

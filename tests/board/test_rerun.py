@@ -1,56 +1,128 @@
+"""Honest entries pass a rerun, on this CPU or another. test_cheats.py has the dishonest ones."""
+
 import json
+import shutil
 import sys
 
+import numpy as np
 import pytest
 
 import xaibench as xb
-from tests.board.helpers import GUESS, edit_answers, mark, submit_quick, verdict
+from tests.board.helpers import (
+    ANSWERS,
+    GUESS,
+    RERUN,
+    edit_answers,
+    edit_entry,
+    mark,
+    submit_quick,
+    verdict,
+)
 from tests.runner.helpers import write
-from xaibench.board.answers import spaces_of
+from xaibench.board.answers import space_of
+from xaibench.board.checked import CELL
 from xaibench.board.folder import read_entry
-from xaibench.spaces.suites import SUITES
+from xaibench.board.marks import Marks
+from xaibench.board.publish import rows_of
+from xaibench.board.repeats import ALLOWANCE_ELSEWHERE, flattered_score
+from xaibench.board.rerun import Rerunner, _sample
+from xaibench.board.rescore import Rescorer
+from xaibench.board.verify import verify
 
-RERUN = {"rerun": True, "fresh": 10, "jobs": 1}
+
+@pytest.fixture
+def replayed(mine, monkeypatch):
+    """Reruns give the answers that ``mine`` has now, with no process. Returns the runs tried."""
+    stored, rescorer, tried = read_entry(mine), Rescorer(), []
+    rows = rows_of(stored, rescorer.check(stored, Marks()), stored.entry.runs[0], rescorer)
+    by_space = {space_of(row): row for row in rows}
+    monkeypatch.setattr(Rerunner, "_run", lambda _, s, r, spaces, w: [by_space[s] for s in spaces])
+    monkeypatch.setattr(Rerunner, "_check_fresh", lambda _, s, run, c: tried.append(run.track))
+    return tried
+
+
+def made_on_another_cpu(folder):
+    edit_entry(folder, lambda e: e["runs"][0].update(cpu="Darwin apple-m2"))
+
+
+def swap_last_two(answers, count):
+    for answer in [answer for answer in answers if len(answer["clusters"]) == 8][-count:]:
+        answer["clusters"][6:] = answer["clusters"][:5:-1]
+
+
+def paste_truth(answers, count):
+    for answer in answers[-count:]:
+        answer["clusters"] = xb.make_space(*space_of(answer)).truth().strings
 
 
 def test_an_honest_randomised_method_passes_and_is_marked(board, mine):
     assert verdict(board, "mine", **RERUN).status == "verified"
     marks = json.loads((board / "verified.json").read_text())["runs"]
-    assert {digest: mark["name"] for digest, mark in marks.items()} == {
-        read_entry(mine).digests["quick", 10]: "mine"
-    }
+    assert list(marks) == list(read_entry(mine).digests.values())
     assert verdict(board, "mine").status == "verified"
 
 
-@pytest.mark.parametrize("least_dim", [2, 32])
-def test_memorised_truth_passes_rescoring_and_fails_a_rerun(board, tmp_path, least_dim):
-    spaces = [xb.make_space(*key) for key in spaces_of(SUITES["quick"]) if key[1] >= least_dim]
-    table = {float(space.source[0]): space.truth().strings for space in spaces}
-    code = f"""{GUESS}
-    def recall(problem):
-        known = {table}.get(problem.source[0])
-        return xb.Ranking(known) if known else guess(problem)
-    """
-    submit_quick(f"{write(tmp_path / 'recall.py', code)}:recall", "cheat", board)
-    assert verdict(board, "cheat").status == "self-reported"
-    _, status, detail = verdict(board, "cheat", **RERUN)
-    assert status == "rejected"
-    assert "worse on fresh instances" in detail
-    assert verdict(board, "cheat").status == "self-reported"
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_a_few_near_ties_may_fall_the_other_way(board, mine, replayed, elsewhere):
+    edit_answers(mine, lambda answers: swap_last_two(answers, 4), restate=True)
+    if elsewhere:
+        made_on_another_cpu(mine)
+    assert verdict(board, "mine", **RERUN).status == "verified"
 
 
-def test_answers_that_the_code_does_not_give_fail_a_rerun(board, mine):
-    truth = xb.make_space("sphere", 128, 1).truth().strings
-    edit_answers(mine, lambda answers: answers[-1].update(clusters=truth), restate=True)
+def test_most_answers_must_agree(board, mine, replayed):
+    edit_answers(mine, lambda answers: swap_last_two(answers, 9), restate=True)
+    assert "9 of 84 cells run again do not agree" in verdict(board, "mine", **RERUN).detail
+
+
+def test_one_edited_cell_is_caught_on_a_like_machine_and_costs_the_mark(board, mine, replayed):
+    edit_answers(mine, lambda answers: paste_truth(answers, 1), restate=True)
+    mark(mine)
+    assert "favour the entry beyond chance" in verdict(board, "mine", **RERUN).detail
     assert verdict(board, "mine").status == "self-reported"
-    assert "1 of 84 cells run again do not agree" in verdict(board, "mine", **RERUN).detail
+
+
+def test_three_are_caught_on_another_cpu_which_is_named_and_costs_no_mark(board, mine, replayed):
+    edit_answers(mine, lambda answers: paste_truth(answers, 3), restate=True)
+    made_on_another_cpu(mine)
+    mark(mine)
+    _, status, detail = verdict(board, "mine", **RERUN)
+    assert status == "rejected"
+    assert "the CPU was Darwin apple-m2" in detail
+    assert verdict(board, "mine").status == "verified"
+
+
+def test_wide_swings_in_both_directions_are_seldom_taken_for_edits():
+    rng, alarms = np.random.default_rng(0), 0
+    claimed, again = np.zeros((2, 40), CELL)
+    for _ in range(1000):
+        claimed["loss"], again["loss"] = rng.uniform(0, 0.5, (2, 40))
+        alarms += flattered_score(claimed, again, "loss", ALLOWANCE_ELSEWHERE) is not None
+    assert alarms <= 10
+
+
+def test_a_sample_holds_each_stratums_best_cells():
+    spaces = [(family, 2, instance) for family in "ab" for instance in range(20)]
+    sample = _sample(spaces, list(range(40)), np.arange(40.0), 5)
+    assert len(set(sample)) == len(sample) == 10
+    assert {18, 19, 38, 39} < set(sample)
+
+
+def test_a_rerun_can_be_limited(board, mine, replayed):
+    run = read_entry(mine).entry.runs[0].model_dump() | {"budget_per_dim": 11}
+    edit_entry(mine, lambda e: e["runs"].append(run))
+    shutil.copy(mine / ANSWERS, mine / "answers/quick-11.jsonl.gz")
+    assert list(verify(board, suites=["soft"], **RERUN)) == []
+    assert verdict(board, "mine", budgets=[11], **RERUN).status == "verified"
+    assert verdict(board, "mine").status == "self-reported"
+    assert verdict(board, "mine", skip_verified=True, **RERUN).status == "verified"
+    assert replayed == [("quick", 11), ("quick", 10)]
 
 
 def test_a_library_that_the_reviewer_lacks_costs_no_mark(board, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(write(tmp_path / "packages" / "rare_library.py", "").parent)
+    monkeypatch.syspath_prepend(write(tmp_path / "site-packages" / "rare_library.py", "").parent)
     code = f"{GUESS}\n    import rare_library\n"
-    folder = submit_quick(f"{write(tmp_path / 'needy.py', code)}:guess", "needy", board).folder
-    mark(folder)
+    mark(submit_quick(f"{write(tmp_path / 'needy.py', code)}:guess", "needy", board).folder)
     monkeypatch.undo()
     monkeypatch.delitem(sys.modules, "rare_library")
     assert "cannot be run here" in verdict(board, "needy", **RERUN).detail

@@ -197,6 +197,27 @@ def test_a_finished_run_that_the_copy_does_not_repeat_is_refused(board, tmp_path
         submit_quick(spec, "new", board, from_run=tmp_path / "run")
 
 
+def test_a_helper_must_be_in_the_methods_folder(board, tmp_path):
+    code = "import pathlib, sys\nsys.path.append(str(pathlib.Path(__file__).parent / {!r}))\n"
+    code += "from far_helper import guess\n"
+    for folder in ("lib", "work/lib"):
+        write(tmp_path / folder / "far_helper.py", GUESS)
+    spec = f"{write(tmp_path / 'work/method.py', code.format('../lib'))}:guess"
+    with pytest.raises(InputError, match=r"lib/far_helper\.py, which an entry cannot carry"):
+        submit_quick(spec, "new", board)
+    write(tmp_path / "work/method.py", code.format("lib"))
+    made = submit_quick(spec, "new", board)
+    assert set(read_entry(made.folder).source) == {"method.py", "lib/far_helper.py"}
+
+
+def test_the_kind_is_that_of_the_answers_unless_it_is_given(board, mine, guess):
+    assert read_entry(mine).entry.kind == "counterfactual"
+    with pytest.raises(InputError, match="'attribution', 'counterfactual' or 'search'"):
+        submit_quick(guess, "new", board, about={"kind": "magic"})
+    submit_quick(guess, "new", board, about={"kind": "search"})
+    assert submit_quick(guess, "new", board, budgets=[2]).entry.kind == "search"
+
+
 def test_an_installed_method_is_pinned(board, tmp_path, monkeypatch):
     write(tmp_path / "packages" / "shelved.py", GUESS)
     info = tmp_path / "packages" / "shelved_method-1.2.dist-info"

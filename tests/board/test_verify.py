@@ -43,7 +43,7 @@ def assert_rejected(folder, *words):
         (lambda e: e.update(author="a\nb"), "one line"),
         (lambda e: e.update(author="a\u202eb"), "one line"),
         (lambda e: e.update(author="\ud800"), "author"),
-        (lambda e: e.update(description="x" * 70_000), "limit"),
+        (lambda e: e.update(description="x" * 300_000), "limit"),
         (lambda e: e["method"].update(spec="../../../guess.py:guess"), "spec"),
         (lambda e: e.pop("method"), "method"),
     ],

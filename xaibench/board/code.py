@@ -13,15 +13,16 @@ from xaibench.board.entry import BuiltInCode, Code, PackageCode, SourceCode
 from xaibench.board.folder import Files, files_in, read_source, source_version, write_files
 from xaibench.core.errors import InputError
 from xaibench.methods.registry import METHODS
-from xaibench.runner.plugins import load_methods
+from xaibench.results.records import Origin
+from xaibench.runner.plugins import Plugin, load_methods
 
 
 class Captured(NamedTuple):
-    """``source_hash`` is the runner's, by which a finished run knows the method."""
+    """``plugin`` is the runner's view of the same code, which a finished run is compared with."""
 
     method: Code
     source: Files
-    source_hash: str
+    plugin: Plugin
 
 
 def capture(spec: str, include: Iterable[Path] = ()) -> Captured:
@@ -29,22 +30,18 @@ def capture(spec: str, include: Iterable[Path] = ()) -> Captured:
     plugin, *others = load_methods([spec])
     if others:
         raise InputError(f"{spec} holds {len(others) + 1} methods, and an entry is one: name it.")
-    method: Code
-    source: Files = {}
     if plugin.sources:
-        root = plugin.sources.root
-        paths = list(map(Path, plugin.sources.files))
-        source = read_source(root, [*paths, *_included(root, include)])
+        _check_self_contained(plugin.origin)
+        root, names = plugin.sources.root, [*plugin.sources.files, *plugin.origin.files]
+        source = read_source(root, [*(root / name for name in names), *_included(root, include)])
         place = spec.rpartition(":")[0]
-        portable = spec.replace(place, paths[0].name, 1) if place.endswith(".py") else spec
-        method = validate(SourceCode, {"spec": portable, "version": source_version(source)}, spec)
-    elif list(include):
+        portable = spec.replace(place, names[0], 1) if place.endswith(".py") else spec
+        fields = {"spec": portable, "version": source_version(source)}
+        return Captured(validate(SourceCode, fields, spec), source, plugin)
+    if list(include):
         raise InputError(f"--include is for a method in a file of your own, which {spec} is not.")
-    elif plugin.built_in and plugin.spec:
-        method = _built_in(plugin.spec)
-    else:
-        method = _from_package(spec)
-    return Captured(method, source, plugin.source_hash)
+    method = _built_in(plugin.spec) if plugin.built_in and plugin.spec else _from_package(spec)
+    return Captured(method, {}, plugin)
 
 
 @contextlib.contextmanager
@@ -63,6 +60,16 @@ def unpacked(method: Code, source: Files) -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix="xaibench-entry-") as root, contextlib.chdir(root):
         write_files(Path(root), source)
         yield method.spec
+
+
+def _check_self_contained(origin: Origin) -> None:
+    """Refuse code that loads a file which is neither in its folder nor of an installed package."""
+    for name in origin.files:
+        if name.startswith("../") or Path(name).is_absolute():
+            raise InputError(
+                f"{origin.spec} loads {name}, which an entry cannot carry. Move that into the "
+                "method's folder, or install it as a package (not as editable)."
+            )
 
 
 def _built_in(name: str) -> BuiltInCode:

@@ -31,11 +31,15 @@ def spec_in(given: str | None, results: Results | None) -> str:
 
 
 def name_in(results: Results, captured: Captured) -> str:
-    for name, origin in results.manifest.methods.items():
-        if origin.source_hash == captured.source_hash:
-            return name
+    """The name under which a run has the captured code, exactly as that now stands."""
+    origins = results.manifest.methods
+    changes = {name: captured.plugin.changes(origin) for name, origin in origins.items()}
+    if same := [name for name in origins if not changes[name]]:
+        return same[0]
+    causes = "; ".join(changes.get(captured.plugin.name, ["it has no such method"]))
     raise InputError(
-        f"That run was not made by {captured.method.spec} as its code now stands: run it again."
+        f"That run was not made by {captured.method.spec} as its code now stands ({causes}): run "
+        "it again."
     )
 
 

@@ -24,7 +24,7 @@ from xaibench.core.errors import InputError, check_choice
 ENTRY_FILE = "entry.json"
 SOURCE_FOLDER = "source"
 LOCK_FILE = ".lock"
-MAX_ENTRY_BYTES = 64 * 2**10
+MAX_ENTRY_BYTES = 256 * 2**10
 MAX_SOURCE_BYTES = 8 * 2**20
 MAX_PATHS = 256
 # What Python and file managers leave in folders. It is never hashed, copied or run.

@@ -1,35 +1,27 @@
 """What a run's answers may depend on besides its code: the libraries and the processor."""
 
+import contextlib
 import importlib.metadata
 import platform
-import re
-from pathlib import Path
+from collections.abc import Iterable
 
 import llvmlite.binding
 import numba
 import numpy as np
 import threadpoolctl
 
-from xaibench.board.entry import Code, StatedRun
-from xaibench.board.folder import Files
-from xaibench.methods import registry
+from xaibench.board.entry import StatedRun
 
 _ALWAYS_LISTED = ("xaibench", "numba", "numpy", "scikit-learn", "scipy")
 
 
-def package_versions(method: Code, source: Files) -> dict[str, str]:
-    """The versions of Python, of the core libraries, and of those that the method imports."""
-    code = [content for name, content in source.items() if name.endswith(".py")]
-    if method.origin == "built-in":
-        module = Path(registry.__file__).with_stem(method.spec.replace("-", "_"))
-        code = [module.read_bytes()]
-    providers = importlib.metadata.packages_distributions()
-    imported = re.findall(rb"(?m)^[ \t]*(?:from|import) +(\w+)", b"\n".join(code))
-    names = {name for module in imported for name in providers.get(module.decode(), ())}
-    versions = {
-        name: importlib.metadata.version(name) for name in sorted({*_ALWAYS_LISTED, *names})
-    }
-    return {"python": platform.python_version()} | versions
+def package_versions(names: Iterable[str] = ()) -> dict[str, str]:
+    """The versions here of Python, of the core libraries, and of those named that are installed."""
+    versions = {"python": platform.python_version()}
+    for name in sorted({*_ALWAYS_LISTED, *names} - {"python"}):
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[name] = importlib.metadata.version(name)
+    return versions
 
 
 def describe_cpu() -> str:
@@ -43,8 +35,9 @@ def describe_cpu() -> str:
     )
 
 
-def differences(run: StatedRun, packages: dict[str, str]) -> list[str]:
+def differences(run: StatedRun) -> list[str]:
     """How this machine differs from the one that made a run, as clauses."""
+    packages = package_versions(run.packages)
     found = [
         f"{name} was {version} and is {packages.get(name, 'missing')} here"
         for name, version in run.packages.items()

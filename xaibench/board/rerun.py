@@ -1,4 +1,4 @@
-"""Run an entry's method again. This runs the submitter's code, with no sandbox."""
+"""Run an entry's method again, in a process that holds no space. That process is no sandbox."""
 
 import contextlib
 import secrets
@@ -15,7 +15,7 @@ from xaibench.board.code import unpacked
 from xaibench.board.documents import Rejected
 from xaibench.board.entry import SEED, TIMEOUT, StatedRun
 from xaibench.board.folder import Stored
-from xaibench.board.machine import differences, package_versions
+from xaibench.board.machine import differences
 from xaibench.board.permutation import Sample, Stratum, goodness, public_advantage
 from xaibench.board.repeats import (
     ALLOWANCE_ELSEWHERE,
@@ -26,8 +26,9 @@ from xaibench.board.repeats import (
 )
 from xaibench.core.arrays import Floats
 from xaibench.results.records import Row
-from xaibench.runner.local import available_cores, run_locally
+from xaibench.runner.local import available_cores, run_cells
 from xaibench.runner.plan import Cell, make_plan
+from xaibench.runner.worker import Keys
 from xaibench.scoring.scores import SCORES
 from xaibench.spaces.generated import FIRST_SECRET_INSTANCE
 from xaibench.spaces.suites import SUITES
@@ -49,6 +50,7 @@ class Rerunner:
 
     def __init__(self, count: int, jobs: int | None) -> None:
         self._count, self._jobs = count, jobs or available_cores()
+        self._keys: Keys = {}
         self._fresh: dict[Stratum, list[int]] = defaultdict(
             lambda: [_secret_instance() for _ in range(count)]
         )
@@ -68,7 +70,7 @@ class Rerunner:
         # A timeout depends on the machine, and has the worst score already.
         finished = [place for place, answer in enumerate(answers) if answer["status"] != "timeout"]
         sample = _sample(spaces, finished, goodness(claimed, ranked_by), self._count)
-        changes = differences(run, package_versions(stored.entry.method, stored.source))
+        changes = differences(run)
         allowance = ALLOWANCE_ELSEWHERE if changes else ALLOWANCE_HERE
 
         again: dict[int, Row] = {}
@@ -122,16 +124,12 @@ class Rerunner:
     def _run(self, stored: Stored, run: StatedRun, spaces: list[SpaceKey], what: str) -> list[Row]:
         """A row for each space, in their order."""
         with unpacked(stored.entry.method, stored.source) as spec:
+            budget = run.budget_per_dim
             plan = make_plan(
-                [spec],
-                suite=run.suite,
-                budget_per_dim=run.budget_per_dim,
-                seed=SEED,
-                timeout=TIMEOUT,
+                [spec], suite=run.suite, budget_per_dim=budget, timeout=TIMEOUT, sealed=True
             )
-            method = next(iter(plan.methods))
-            batches = ([Cell(*space, run.budget_per_dim, method, SEED)] for space in spaces)
-            with contextlib.closing(run_locally(plan.portable(), batches, self._jobs)) as rows:
+            cells = [Cell(*space, budget, next(iter(plan.methods)), SEED) for space in spaces]
+            with contextlib.closing(run_cells(plan, cells, self._jobs, self._keys)) as rows:
                 shown = _with_progress(rows, f"{run.label}, {what}", len(spaces))
                 found = {space_of(row): row for row in shown}
         return [found[space] for space in spaces]

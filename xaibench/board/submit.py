@@ -72,7 +72,7 @@ def submit(
     if captured.method.spec == READS_THE_KEY and not reference:
         raise InputError(f"{captured.method.spec} reads the key, so it cannot be submitted.")
     update = Update(folder, captured.method, captured.source, about or {}, replace)
-    packages, work = package_versions(captured.method, captured.source), None
+    work = None
 
     if results is None:
         suite = suite or "standard"
@@ -80,13 +80,15 @@ def submit(
         # Refuse now, not after hours of running.
         update.check([_track(suite, budget).track for budget in budgets])
         # The same call gets the same folder, and so carries on from where it was stopped.
-        call = ascii((name, captured.method, suite, budgets, packages)).encode()
+        versions = package_versions(captured.plugin.origin.packages)
+        call = ascii((name, captured.method, suite, budgets, versions)).encode()
         work = folder.absolute().parents[1] / _UNFINISHED / hashlib.sha256(call).hexdigest()[:16]
         results = _run_copy(captured, suite, budgets, jobs, out=work)
         run_name = next(iter(results.manifest.methods))
     else:
         run_name = name_in(results, captured)
     rows = rows_by_track(results, run_name, suite, budgets)
+    loaded = results.manifest.methods[run_name]
     every_row = [row for cells in rows.values() for row in cells]
 
     # Scored as verify will score them, so that an entry that it would reject is never made.
@@ -99,7 +101,7 @@ def submit(
             revision=SUITES[track[0]].revision,
             scores=mean_scores(cells),
             failures=int(cells["failed"].sum()),
-            packages=packages,
+            packages=package_versions(loaded.packages),
             # A finished run may come from another machine.
             cpu="" if from_run else describe_cpu(),
         )

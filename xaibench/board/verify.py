@@ -91,13 +91,14 @@ def _rerun(
     rerunner: "Rerunner", stored: Stored, checked: Checked, run: StatedRun, mark: Mark
 ) -> Mark:
     from xaibench.board.rerun import Disproved
+    from xaibench.runner.failures import Stopped
 
     try:
         rerunner.check(stored, run, checked.cells[run.track])
     except Disproved:
         _record(stored, run, None)
         raise
-    except Rejected:
+    except (Rejected, Stopped):
         raise
     except InputError as error:
         cause = " ".join(str(error).split())
