@@ -97,10 +97,7 @@ def _pair_of_features(
 def _flips(space: Cuttable, plane: Floats, extent: float) -> Booleans:
     grid = np.linspace(-extent, extent, _PIXELS)
     lines = (grid[:, None] * plane[0] + height * plane[1] for height in grid)
-    return (
-        np.array([space.predict(space.source + space.scale * line) for line in lines])
-        != space.label
-    )
+    return np.array([space.predict(space.source + space.scale * x) != space.label for x in lines])
 
 
 def _marks(

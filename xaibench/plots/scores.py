@@ -74,8 +74,8 @@ def plot_scores(
         colour, marker = ("0.45", "") if each.is_reference else next(styles)
         dashes, marker = next(reference_styles) if each.is_reference else ("-", marker)
         places = x * 2**shift if ax.get_xscale() == "log" else x + shift
-        style = {"linestyle": "" if apart else dashes, "linewidth": 1.2, "markersize": 4}
-        lines += ax.plot(places, each.mean, color=colour, marker=marker, clip_on=False, **style)
+        style = marker if apart else marker + dashes
+        lines += ax.plot(places, each.mean, style, color=colour, lw=1.2, ms=4, clip_on=False)
         if banded:
             ax.fill_between(x, each.low, each.high, color=colour, alpha=0.18, linewidth=0)
         else:

@@ -75,7 +75,7 @@ def _scope(block: Block, spaces: pd.DataFrame) -> str:
     if name not in SUITES or SUITES[name].revision != revision:
         return f"spaces of another release's {name} suite (revision {revision}; {'; '.join(axes)})"
     suite = SUITES[name]
-    wanted = set(suite.families), set(suite.dims), set(suite.instances)
+    wanted: list[set[object]] = [set(suite.families), set(suite.dims), set(suite.instances)]
     pairs = list(zip((families, dims, instances), wanted, strict=True))
     unlike = [axis for axis, (run, whole) in zip(axes, pairs, strict=True) if run != whole]
     details = "; ".join([f"revision {revision}", *unlike])
@@ -148,10 +148,10 @@ def _cell_notes(block: Block) -> Iterator[str]:
 def _empty_answers(block: Block) -> Iterator[str]:
     """A count for each method that answered nothing, and the likely cause."""
     by_cause: dict[str, list[str]] = {}
-    for method, cells in block.cells.groupby("method", sort=False):
-        if len(silent := cells[cells["silent"]]):
-            counts = by_cause.setdefault(_cause_of_silence(silent, len(cells)), [])
-            counts.append(f"{method} in {len(silent):,} of {counted(len(cells), 'cell')}")
+    sizes = block.cells["method"].value_counts().to_dict()
+    for method, silent in block.cells[block.cells["silent"]].groupby("method", sort=False):
+        counts = by_cause.setdefault(_cause_of_silence(silent, sizes[method]), [])
+        counts.append(f"{method} in {len(silent):,} of {counted(sizes[method], 'cell')}")
     for cause, counts in by_cause.items():
         yield f"Empty answers, which score as no answer does: {', '.join(counts)}. {cause}"
 

@@ -50,7 +50,7 @@ def escape_latex(text: str) -> str:
 
 
 def _latex_letter(letter: str) -> str:
-    base, *accents = unicodedata.normalize("NFD", letter)
+    base, *accents = list(unicodedata.normalize("NFD", letter))
     accented = letter < "\u0180" and base.isascii() and accents and _OGONEK not in accents
     return letter if accented or letter in _LATEX_LETTERS else f"{{[}}U+{ord(letter):04X}{{]}}"
 

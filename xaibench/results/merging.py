@@ -15,7 +15,8 @@ def merged_manifest(manifests: dict[Path, Manifest]) -> Manifest:
     """One manifest for the runs in some files. One name cannot stand for two methods."""
     if len(manifests) == 1:
         return next(iter(manifests.values()))
-    merged, releases = Manifest(), {}
+    merged = Manifest()
+    releases: dict[str, str] = {}
     for file, manifest in manifests.items():
         for name, origin in manifest.methods.items():
             release = releases.setdefault(name, manifest.xaibench)

@@ -22,7 +22,8 @@ def plot_block(block: Block, ax: Axes | None) -> Axes:
     for at, method in enumerate(block.methods):
         failures = block.counts["failures"].iloc[at]
         name = f"{method} ({failures:,} failed)" if failures else method
-        series.append(Series(name, *figures[:, at], block.kinds[method] == "reference"))
+        mean, low, high = figures[:, at]
+        series.append(Series(name, mean, low, high, block.kinds[method] == "reference"))
 
     labels = [column.label for column in columns]
     if block.by == "family":

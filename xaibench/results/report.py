@@ -68,7 +68,7 @@ def _write_data(
 ) -> str:
     """CSV or JSON. Each row repeats the caption of its block, whose place ``owners`` gives."""
 
-    def of_each_row(fact: Callable[[int], object]) -> list[object]:
+    def of_each_row(fact: Callable[[int], object]) -> list[Any]:
         facts = list(map(fact, range(len(found))))
         return [facts[owner] for owner in owners]
 
