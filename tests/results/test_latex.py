@@ -34,9 +34,10 @@ def test_higher_precision_is_best():
     assert r"a & \textbf{0.900}" in latex
 
 
-def test_a_whole_suite_needs_only_one_tabular():
-    results = many(["integrated-gradients", "growing-spheres"], axes=FEW)
-    assert results.table(format="latex").count(r"\begin{tabular}") == 1
+@pytest.mark.parametrize("by", ["dim", "family"])
+def test_a_whole_suite_needs_only_one_tabular(by):
+    results = many(["integrated-gradients", "growing-spheres"], axes=FEW, status="error")
+    assert results.table(by, format="latex").count(r"\begin{tabular}") == 1
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX")

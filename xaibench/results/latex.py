@@ -12,10 +12,10 @@ from xaibench.results.escape import escape_latex
 
 Emphasis: TypeAlias = Literal["textbf", "underline"]
 
-# Lengths are in points, and the widths of text in ems.
+# The page and the type are measured in points, and all else in ems.
 _TEXT_WIDTH = 5.5 * 72.27
 _TYPE_SIZES = (9, 8, 7)
-_PADDING = 3
+_PADDING = 0.3
 _WIDEST_TEXT = 20
 # No narrower than in Computer Modern at 7 points, which is wider than Times and Palatino.
 _WIDTHS = (
@@ -46,7 +46,7 @@ def latex_table(
         for c in range(len(rows[0]))
     ]
     for size in _TYPE_SIZES:
-        parts = list(_parts([min(width, _WIDEST_TEXT) * size for width in widths]))
+        parts = list(_parts([min(width, _WIDEST_TEXT) for width in widths], _TEXT_WIDTH / size))
         if len(parts) == 1:
             break
     tabulars = ["\n".join(_tabular(cells, part, widths, rules)) for part in parts]
@@ -57,7 +57,7 @@ def latex_table(
             rf"\caption{{{_breakable(caption)}}}",
             rf"\label{{tab:{'-'.join(re.findall('[a-z0-9]+', label.lower()))}}}",
             rf"\smallskip\fontsize{{{size}}}{{{size + 2}}}\selectfont",
-            rf"\setlength{{\tabcolsep}}{{{_PADDING}pt}}",
+            rf"\setlength{{\tabcolsep}}{{{_PADDING * size:.1f}pt}}",
             "\n\\par\\medskip\n".join(tabulars),
             r"\end{table}",
         ]
@@ -88,11 +88,11 @@ def _width(text: str, emphasis: Emphasis | None) -> float:
     return sum(widths) + (_BOLD - 1) * sum(bold)
 
 
-def _parts(widths: list[float]) -> Iterator[list[int]]:
+def _parts(widths: list[float], room: float) -> Iterator[list[int]]:
     """The columns of each tabular. All of them start with the first, which names the rows."""
     part = [0]
     for column in range(1, len(widths)):
-        if sum(widths[c] + 2 * _PADDING for c in [*part, column]) > _TEXT_WIDTH + 2 * _PADDING:
+        if sum(widths[c] + 2 * _PADDING for c in [*part, column]) > room + 2 * _PADDING:
             yield part
             part = [0]
         part.append(column)

@@ -18,6 +18,9 @@ from xaibench.results.tables import FORMATS, Table, write_tables
 from xaibench.scoring.scores import SCORES
 from xaibench.spaces.suites import SUITES
 
+# With more columns of means than this, a paper has no room for a further score.
+_ROOMY = 8
+
 
 def write_summary(
     found: list[Block], manifest: Manifest, format: str, remarks: Sequence[str]
@@ -92,7 +95,7 @@ def _write_data(
 
 
 def _table(block: Block, notes: list[str], *, paper: bool) -> Table:
-    """A paper has room for only one further score, and marks the best in place of ranks."""
+    """A paper has room for at most one further score, and marks the best in place of ranks."""
     score, last = block.score, block.columns[-1]
     texts: dict[str, Sequence[str]] = {"method": block.methods}
     for column in block.columns:
@@ -107,7 +110,9 @@ def _table(block: Block, notes: list[str], *, paper: bool) -> Table:
             texts["rank"], explanation = _ranks(last, score)
             notes = [*explanation, *notes]
         others = [name for name in SCORES if name != score]
-        for name in ["regret" if score == "loss" else "loss"] if paper else others:
+        if paper:
+            others = ["regret" if score == "loss" else "loss"] * (len(block.columns) <= _ROOMY)
+        for name in others:
             texts[name.replace("_", " ")] = list(map(decimal, last.means(name)))
     for name in ("failures", "left out"):
         if name in block.counts and block.counts[name].any():
