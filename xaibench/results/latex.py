@@ -12,7 +12,7 @@ from xaibench.results.escape import escape_latex
 
 Emphasis: TypeAlias = Literal["textbf", "underline"]
 
-# The page and the type are measured in points, and all else in ems.
+# The page and the type are measured in points, and all else in multiples of the type size.
 _TEXT_WIDTH = 5.5 * 72.27
 _TYPE_SIZES = (9, 8, 7)
 _PADDING = 0.3
@@ -49,7 +49,9 @@ def latex_table(
         parts = list(_parts([min(width, _WIDEST_TEXT) for width in widths], _TEXT_WIDTH / size))
         if len(parts) == 1:
             break
-    tabulars = ["\n".join(_tabular(cells, part, widths, rules)) for part in parts]
+    wrapped = f"p{{{_WIDEST_TEXT * size}pt}}"
+    aligned = [wrapped if w > _WIDEST_TEXT else "r" if c else "l" for c, w in enumerate(widths)]
+    tabulars = ["\n".join(_tabular(cells, part, aligned, rules)) for part in parts]
     return "\n".join(
         [
             r"\begin{table}  % needs \usepackage{booktabs}",
@@ -100,11 +102,9 @@ def _parts(widths: list[float], room: float) -> Iterator[list[int]]:
 
 
 def _tabular(
-    cells: list[list[str]], columns: list[int], widths: list[float], rules: Collection[int]
+    cells: list[list[str]], columns: list[int], aligned: list[str], rules: Collection[int]
 ) -> Iterator[str]:
-    wrapped = f"p{{{_WIDEST_TEXT}em}}"
-    aligned = [wrapped if widths[c] > _WIDEST_TEXT else "r" if c else "l" for c in columns]
-    yield rf"\begin{{tabular}}{{@{{}}{''.join(aligned)}@{{}}}}"
+    yield rf"\begin{{tabular}}{{@{{}}{''.join(aligned[c] for c in columns)}@{{}}}}"
     yield r"\toprule"
     for number, row in enumerate(cells):
         if number in rules:
