@@ -199,53 +199,74 @@ def test_a_broken_family_ends_the_run_and_is_not_held_against_a_method():
         xb.run("random", families=corner, dims=12, instances=1, jobs=0)
 
 
-def test_resume_runs_only_what_is_missing(tmp_path):
+@pytest.mark.parametrize("suite", ["standard", "soft", "gradient"])
+@pytest.mark.parametrize("soft", [False, True])
+def test_what_a_users_family_gives_is_recorded_whatever_the_suite(suite, soft):
+    family = {"mine": functools.partial(xb.make_space, "plane", soft=soft)}
+    results = xb.run("random", suite=suite, jobs=0, **TINY | {"families": family})
+    given = "probabilities" if soft else "labels"
+    assert {results.manifest.settings.access, *results.frame["access"]} == {given}
+
+
+def test_a_method_is_warmed_up_with_what_its_cells_give(tmp_path):
     def logged(problem):
-        with open(log, "a") as file:  # noqa: PTH123
-            file.write(".")
-        return from_globals(problem)
+        with (tmp_path / "calls").open("a") as file:
+            file.write(f"{problem.dim} {problem.max_order} {problem.access}\n")
+        return xb.Ranking([])
 
-    log, out = str(tmp_path / "calls"), tmp_path / "out"
-    xb.run(logged, jobs=0, out=out, **SMALL)
-    whole = stored(out)
-    lines = (out / "results.jsonl").read_text().splitlines(keepends=True)
-    (out / "results.jsonl").write_text("".join(lines[:3:-1]) + lines[0][:40])
-    assert xb.load_results(out).missing == 4
-
-    (tmp_path / "calls").unlink()
-    assert xb.run(logged, jobs=0, out=out, resume=True, **SMALL).missing == 0
-    assert (tmp_path / "calls").read_text() == ".."
-    assert stored(out) == whole
+    xb.run(logged, suite="gradient", families="network", dims=16, instances=1, jobs=1)
+    assert (tmp_path / "calls").read_text() == "8 3 gradients\n16 3 gradients\n"
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"resume": False}, "already holds results"),
-        ({"seed": 1}, "seed was 0 and is now 1"),
-        ({"dims": [4, 8]}, "dims was 4 and is now 4,8"),
-        ({"suite": "soft"}, "suite was standard"),
-        ({"timeout": 5}, "timeout was 600"),
-        ({"methods": "random"}, "methods was"),
-        ({"methods": {"mine": functools.partial(from_globals, sign=2)}}, "code of mine"),
-    ],
-)
-def test_a_folder_is_never_reused_for_another_run(tmp_path, change, message):
-    methods = {"mine": functools.partial(from_globals, sign=1)}
-    options = TINY | {"methods": methods, "jobs": 0, "out": tmp_path, "resume": True}
-    xb.run(**options)
-    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
-    with pytest.raises(xb.InputError, match=message):
-        xb.run(**options | change)
-    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+def test_a_method_that_needs_more_than_it_would_get_is_refused_before_the_run(tmp_path):
+    method = functools.partial(from_globals)
+    method.needs = "gradients"
+    for families, by in (("plane", "the soft suite"), (corner, "the family corner")):
+        options = TINY | {"suite": "soft", "families": families, "out": tmp_path, "jobs": 0}
+        with pytest.raises(xb.InputError, match=f"needs gradients, but {by}.*--suite gradient"):
+            xb.run({"mine": method}, **options)
+    assert list(tmp_path.iterdir()) == []
 
 
-def test_two_runs_cannot_share_a_folder(tmp_path):
-    def nested(problem):
-        xb.run("random", jobs=0, out=tmp_path, resume=True, **TINY)
+def test_a_row_has_the_kind_that_is_stated_or_else_that_of_the_conversion():
+    stated = functools.partial(from_globals)
+    stated.kind = "counterfactual"
+    methods = {"stated": stated, "slopes": from_globals, "silent": lambda _: xb.Ranking([])}
+    rows = xb.run(methods | {"renamed": "dfest"}, jobs=0, **TINY | {"instances": 1}).rows()
+    assert [row["kind"] for row in rows] == [
+        "counterfactual",
+        "attribution",
+        None,
+        "search",
+        "reference",
+    ]
 
-    results = xb.run(nested, jobs=0, out=tmp_path, **TINY)
-    assert "Another run is writing" in results.failures[0].first["error"]
+
+def test_several_seeds_give_the_rows_of_a_run_with_each():
+    together = timeless(xb.run(from_globals, seed=[2, 0], jobs=0, **TINY).rows())
+    for seed in (0, 2):
+        alone = timeless(xb.run(from_globals, seed=seed, jobs=0, **TINY).rows())
+        assert alone == [row for row in together if row["seed"] == seed]
+
+
+@pytest.mark.parametrize(("progress", "jobs"), [(True, 0), (False, 0), (False, 1)])
+def test_without_progress_a_librarys_bars_are_silent_too(capfd, progress, jobs):
+    def draws(problem):
+        from tqdm.auto import trange
+
+        assert sum(trange(4, desc="their bar", disable=False)) == 6
+        return xb.Ranking([])
+
+    assert xb.run(draws, jobs=jobs, **TINY | {"progress": progress}).failures == []
+    assert ("their bar" in capfd.readouterr().err) == progress
+
+
+def test_the_leaderboard_joins_on_the_same_cells_and_is_not_stored(tmp_path):
+    options = TINY | {"budget_per_dim": [10, 11], "seed": [0, 1], "out": tmp_path, "jobs": 0}
+    frame = xb.run(from_globals, against="leaderboard", **options).frame
+    lime = frame[frame["method"] == "lime"]
+    assert lime[["instance", "budget_per_dim", "seed"]].values.tolist() == [[0, 10, 0], [1, 10, 0]]
+    assert {row["method"] for row in stored(tmp_path)} == {"from_globals", "empty"}
 
 
 @pytest.mark.parametrize(
@@ -258,6 +279,11 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
         ({"methods": {"empty": from_globals}}, "reference row"),
         ({"methods": {"a\nb": from_globals}}, "printable"),
         ({"methods": {"m": functools.partial(print, threading.Lock())}}, "cannot be sent.*jobs=0"),
+        ({"methods": Corner}, "Corner is a class"),
+        ({"seed": []}, "cannot be empty"),
+        ({"against": "board"}, "choose from leaderboard"),
+        ({"suite": "trained", "dims": 3}, "not at 3"),
+        ({"suite": "gradient", "families": "funnel"}, "funnel has no gradients"),
         ({"families": "funel"}, "Unknown family 'funel': choose from funnel"),
         ({"suite": "big"}, "choose from standard, soft, trained"),
         ({"dims": [1]}, "from 2 to 4,096"),

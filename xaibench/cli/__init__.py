@@ -12,6 +12,7 @@ from xaibench.cli import (
     leaderboard,
     listing,
     run,
+    show,
     submit,
     table,
     text_stability,
@@ -27,6 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command("run")(run.command)
+app.command("show")(show.command)
 app.command("list")(listing.command)
 app.command("check")(check.command)
 app.command("submit")(submit.command)

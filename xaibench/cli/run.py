@@ -1,6 +1,6 @@
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 from typer import Argument, Option
@@ -8,6 +8,7 @@ from typer import Argument, Option
 from xaibench.cli.guard import running_users_code
 from xaibench.cli.parsing import parse_instances, parse_integers, parse_list
 from xaibench.core.errors import check_choice
+from xaibench.core.kinds import KINDS, Kind
 
 
 def command(
@@ -42,17 +43,32 @@ def command(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
+    against: Annotated[
+        str | None,
+        Option(metavar="leaderboard", help="Add the published entries' results on the same cells."),
+    ] = None,
     by: Annotated[str, Option(help="Columns by dim, family, budget or order.")] = "dim",
-    format: Annotated[str, Option(help="table, markdown, latex, csv or json.")] = "table",
+    score: Annotated[
+        str | None,
+        Option(help="loss, precision, regret or first_regret. By default, what ranks the suite."),
+    ] = None,
+    kind: Annotated[
+        str | None, Option(help="Rank only attribution, counterfactual or search methods.")
+    ] = None,
+    format: Annotated[str, Option(help="table, markdown, latex, html, csv or json.")] = "table",
 ) -> None:
     """Score methods on a suite and print the table."""
     from xaibench.methods.registry import DEFAULT_METHODS
     from xaibench.results.summary import GROUPINGS
     from xaibench.results.tables import FORMATS
     from xaibench.runner.run import run
+    from xaibench.scoring.scores import SCORES
 
     check_choice("format", format, FORMATS)
     check_choice("grouping", by, GROUPINGS)
+    for what, choice, choices in (("score", score, SCORES), ("kind", kind, KINDS)):
+        if choice is not None:
+            check_choice(what, choice, choices)
     with running_users_code():
         results = run(
             [name for given in methods for name in _names(given)] if methods else DEFAULT_METHODS,
@@ -67,8 +83,9 @@ def command(
             out=out,
             resume=resume,
             scheduler=scheduler,
+            against=against,
         )
-    print(results.table(by, format=format), flush=True)
+    print(results.table(by, score=score, kind=cast(Kind | None, kind), format=format), flush=True)
     for failure in results.failures:
         print(f"\n{failure}", file=sys.stderr)
     raise typer.Exit(1 if results.failures else 0)

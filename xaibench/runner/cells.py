@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from xaibench.core.errors import InputError, WrongKey
 from xaibench.core.model import Access
@@ -65,16 +66,14 @@ class CellRunner:
                 raise InputError(
                     f"A family must return an xb.Space of {cell.dim} features, not {space!r}."
                 )
-            _ask_everything(space.problem(3))
-            if not plugin.built_in:
-                space.predict(space.background[:2])
+            _ask_everything(space, [space.source] if plugin.built_in else space.background[:2])
             start = time.perf_counter()
             if key:
                 space._recall(key)
             if self._counts(space):
                 space._truth_with_ties()
             slow = time.perf_counter() - start > _SLOW_KEY_SECONDS
-        self._space, self._built = space, cell.space
+        self.space, self._built = space, cell.space
         return space._known() if slow and not key else None
 
     def load(self) -> None:
@@ -88,7 +87,7 @@ class CellRunner:
     def warm_up(self, cell: Cell) -> None:
         """Call the method on a small space like the one just built, so that it compiles."""
         dim = min(cell.dim, 8)
-        space = _small_space(dim, self._space.access, self._space.max_order)
+        space = _small_space(dim, self.space.access, self.space.max_order)
         if not self._plugin.reads_key:
             budget = min(cell.budget_per_dim, 100)
             self._attempt(Cell("", dim, _WARM_UP_INSTANCE, budget, cell.method), space)
@@ -97,7 +96,7 @@ class CellRunner:
         """Call the method on the space just built. Also report the code that is newly loaded."""
         family = self._plan.families[cell.family]
         with family.active():
-            made = self._attempt(cell, self._space)
+            made = self._attempt(cell, self.space)
         loaded = self._watcher.report()
         for sources in filter(None, (family.sources, self._plugin.sources)):
             loaded["files"] = {sources.original(file): v for file, v in loaded["files"].items()}
@@ -105,7 +104,7 @@ class CellRunner:
 
     def judge(self, cell: Cell, made: Attempt) -> Row | None:
         """Score an attempt on the space just built. A space that is left out has no row."""
-        space, settings, scores = self._space, self._plan.settings, FAILED
+        space, settings, scores = self.space, self._plan.settings, FAILED
         with self._blaming_family(cell), self._plan.families[cell.family].active():
             if not self._counts(space):
                 return None
@@ -197,7 +196,7 @@ def load_shared_code() -> None:
     """Import and compile what the cells of every method need."""
     space = _small_space(4, "labels", 4)
     problem = space.problem(len(space.background))
-    problem.predict(space.background)
+    problem.predict(problem.background)
     problem.flips_seen()
     score(space, space.truth())
     ImportWatcher().look()
@@ -210,12 +209,13 @@ def _small_space(dim: int, access: Access, max_order: int) -> Space:
     return limited(whole.source, whole.scale, max_order=max_order, answer_key=whole.answer_key)
 
 
-def _ask_everything(problem: Problem) -> None:
+def _ask_everything(space: Space, sample: ArrayLike) -> None:
     """A model's first answer may be slow, or may fail. Neither is to be charged to a method."""
-    problem.predict(problem.source)
-    problem.predict_proba(problem.source)
-    if problem.access == "gradients":
-        problem.gradient(problem.source)
+    rows = np.array(sample)
+    space.predict(rows)
+    space.predict_proba(rows)
+    if space.black_box.gradients:
+        space.black_box.gradients(rows)
 
 
 def _global_seed(*parts: object) -> int:

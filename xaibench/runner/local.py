@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from xaibench.results.records import Row
+from xaibench.core.space import Space
+from xaibench.results.records import REFERENCE, Row
 from xaibench.runner.cells import CellRunner
 from xaibench.runner.failures import is_out_of_memory
 from xaibench.runner.plan import Cell, Plan, batches_by_method
@@ -136,7 +137,7 @@ def pool_in_this_process(plan: Plan, keys: Keys) -> Iterator[Pool]:
 
     def pool(cells: Sequence[Cell]) -> Iterator[Outcome]:
         for method, batches in batches_by_method(cells).items():
-            runner = CellRunner(plan, method, Path(scratch), here=True)
+            runner = CellRunner(plan, method, scratch, here=True)
             with warnings.catch_warnings(), np.errstate():
                 runner.load()
                 with threadpool_limits(1):
@@ -146,10 +147,25 @@ def pool_in_this_process(plan: Plan, keys: Keys) -> Iterator[Pool]:
                         made, loaded = runner.attempt(cell)
                         yield Outcome(cell, runner.judge(cell, made), loaded)
 
+    with _borrowing_this_process() as scratch:
+        yield pool
+
+
+def build_in_this_process(plan: Plan, family: str, dim: int, instance: int) -> Space:
+    """One of a run's spaces, as its workers built it."""
+    with _borrowing_this_process() as scratch:
+        runner = CellRunner(plan, REFERENCE, scratch, here=True)
+        runner.build(plan.reference_cell((family, dim, instance)), None)
+    return runner.space
+
+
+@contextlib.contextmanager
+def _borrowing_this_process() -> Iterator[Path]:
+    """Gives a scratch folder, and afterwards puts the global generators back as they were."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
     try:
         with tempfile.TemporaryDirectory(prefix="xaibench-") as scratch:
-            yield pool
+            yield Path(scratch)
     finally:
         random.setstate(python_state)
         np.random.set_state(numpy_state)

@@ -8,24 +8,31 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from xaibench.core.errors import InputError, check_choice, check_integer
 from xaibench.core.model import ACCESS
 from xaibench.methods.registry import DEFAULT_METHODS
-from xaibench.results.records import REFERENCE
 from xaibench.runner.dask import dask_pool
 from xaibench.runner.failures import Stopped, is_disk_full
 from xaibench.runner.importing import refuse_run_on_import
 from xaibench.runner.journal import Journal, claim_folder
-from xaibench.runner.local import LocalPool, Pool, available_cores, pool_in_this_process
+from xaibench.runner.local import (
+    LocalPool,
+    Pool,
+    available_cores,
+    build_in_this_process,
+    pool_in_this_process,
+)
 from xaibench.runner.own_model import DEFAULT_ROWS, choose_rows, plan_on_model
 from xaibench.runner.plan import Cell, Numbers, Plan, make_plan
 from xaibench.runner.plugins import Given
 from xaibench.runner.progress import progress_bar
 from xaibench.runner.resume import open_journal
 from xaibench.runner.worker import Keys, Outcome
+from xaibench.spaces.suites import SUITES
 
 if TYPE_CHECKING:
     from xaibench.results.results import Results
@@ -180,12 +187,12 @@ def _outcomes(journal: Journal, plan: Plan, pool: Pool, keys: Keys) -> Iterator[
     remaining = plan.spaces()
     while spaces := list(itertools.islice(remaining, _SPACES_AT_ONCE)):
         cells = [cell for space in spaces for cell in plan.cells(space) if journal.lacks(cell)]
-        # The reference goes first, even where it is stored already. It works out each key, in
-        # processes that no other method has touched, and shows up a broken family early.
-        first = [plan.reference_cell(cell.space) for cell in cells]
-        first += [cell for cell in cells if cell.method == REFERENCE]
-        yield from pool(list(dict.fromkeys(first)))
-        yield from pool([cell for cell in cells if cell.method != REFERENCE])
+        # A user's space may have a slow key. The reference works each out first, once for all the
+        # methods, even if its own cell is stored already.
+        own = (cell.space for cell in cells if not plan.families[cell.family].built_in)
+        first = dict.fromkeys(map(plan.reference_cell, own))
+        yield from pool(list(first))
+        yield from pool([cell for cell in cells if cell not in first])
         for space in spaces:
             keys.pop(space, None)
 
@@ -200,12 +207,23 @@ def _sort(journal: Journal) -> None:
 def _results(journal: Journal, plan: Plan) -> Results:
     from xaibench.results.results import Results
 
-    return Results(journal.rows(), journal.manifest)
+    spaces = partial(build_in_this_process, plan) if journal.manifest.custom_families else None
+    return Results(journal.rows(), journal.manifest, spaces=spaces)
 
 
 def _published(against: str, plan: Plan) -> Results:
+    from xaibench.results.published import load_leaderboard, read_published
+
     check_choice("comparison", against, ["leaderboard"])
-    raise NotImplementedError
+    suite = plan.settings.suite
+    if suite not in SUITES:
+        raise InputError(
+            f"The leaderboard has no entries on your own spaces, only on {', '.join(SUITES)}: name "
+            "the methods to compare with, so that they run too."
+        )
+    known = {budget for entry in read_published() for budget in entry.runs(suite)}
+    # With no budget in common, no cell of the headline is added, and the table says so.
+    return load_leaderboard(suite, known.intersection(plan.settings.budget_per_dim) or None)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """A method in a sealed process: one that has never held a space, a key or an instance number.
 
-The method gets a Problem whose model forwards each row to the worker, which keeps the real model and
-its own count of the rows. The sealed process is not trusted: it can send only numbers and JSON.
+The method gets a Problem whose model forwards each row to the worker, which keeps the real model
+and its own count of the rows. The sealed process is not trusted: it can send only numbers and JSON.
 
 Some methods send one row at a time, so the two loops that pass rows do as little as they can.
 """
