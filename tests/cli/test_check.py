@@ -31,6 +31,12 @@ METHODS = """
         "bare": fit,
         "crashes": slopes(crashes),
         "guesses": "random",
+        "reversed-gradient": slopes(lambda p: -p.gradient(p.source)),
+        "reversed-if-soft": slopes(lambda p: fit(p) * (1 if p.access == "labels" else -1)),
+        "too-large": lambda p: right(p) if p.max_order == p.dim else xb.Ranking(["+" * p.dim]),
+        "gradient": slopes(lambda p: p.gradient(p.source)),
+        "needs-soft": slopes(lambda p: fit(p) * (p.access != "labels")),
+        "silent": lambda p: xb.Ranking([]),
     }
 """
 
@@ -52,6 +58,11 @@ def test_a_sound_method_passes(file):
     assert (done.returncode, done.stdout.count("  ok  ")) == (0, 8)
 
 
+@pytest.mark.parametrize("method", ["gradient", "needs-soft"])
+def test_it_is_no_fault_to_need_more_than_labels(reports, method):
+    assert reports[method].count(" ok ") == 8
+
+
 @pytest.mark.parametrize(
     ("method", "words"),
     [
@@ -62,6 +73,9 @@ def test_a_sound_method_passes(file):
         ("unsigned", "from_importances"),
         ("unseeded", "two results"),
         ("greedy", "more than its budget"),
+        ("reversed-gradient", "With gradients: Its answers point the wrong way"),
+        ("reversed-if-soft", "With probabilities or gradients: Its answers point the wrong way"),
+        ("too-large", "problem.max_order is 3"),
         ("crashes", 'assert p.dim < 128, "too wide"'),
     ],
 )
@@ -74,6 +88,7 @@ def test_a_bare_vector_is_shown_its_conversions_once(reports):
     assert reports["bare"].count("Ranking.from_slopes") == 1
 
 
-def test_a_guess_is_only_a_warning(reports):
-    assert " warning " in reports["guesses"]
-    assert " fault " not in reports["guesses"]
+@pytest.mark.parametrize("method", ["guesses", "silent"])
+def test_a_guess_or_silence_is_only_a_warning(reports, method):
+    assert " warning " in reports[method]
+    assert " fault " not in reports[method]

@@ -1,6 +1,9 @@
+import functools
 import json
+import os
 import signal
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -143,6 +146,8 @@ def test_a_ladder_on_a_family_from_a_file(tmp_path):
         ("lim", "choose from"),
         ("--dims 2,x", "whole numbers"),
         ("--instances 1-5", "1000:1020"),
+        ("--seed 0,x", "whole numbers"),
+        ("--score auc", "choose from loss"),
         ("--format xml", "table, markdown, latex, csv, json"),
     ],
 )
@@ -165,3 +170,32 @@ def test_a_lock_that_a_method_leaves_behind_raises_no_alarm(tmp_path):
     file = write(tmp_path / "locking.py", source)
     done = xaibench("run", f"{file}:locking", "--dims", "2", "--instances", "1")
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_seeds_scores_and_the_leaderboard_in_utf_8_whatever_the_locale():
+    options = "--families plane --dims 4 --instances 2 --seed 0,1 --jobs 0 --format markdown"
+    options += " --against leaderboard --kind search --score first_regret"
+    done = subprocess.run(
+        [*XAIBENCH, "run", "dfest", *options.split()],
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+    )
+    table = done.stdout.decode("utf-8")
+    assert done.returncode == 0
+    assert all(words in table for words in ("First regret", "100·d", "| rays "))
+    assert "| lime " not in table
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs a limit on the size of a file.")
+def test_a_full_disk_gives_a_sentence_and_the_way_to_resume(tmp_path):
+    import resource
+
+    arguments = ["run", "random", "--dims=4", "--instances=8", "--jobs=0", "--out=out"]
+    assert xaibench(*arguments, "--out=whole", cwd=tmp_path).returncode == 0
+    limit = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (9000, 9000))
+    done = xaibench(*arguments, cwd=tmp_path, preexec_fn=limit)
+    assert (done.returncode, done.stderr.count("\n")) == (3, 2)
+    assert "--resume" in done.stderr
+    assert {file.name for file in (tmp_path / "out").iterdir()} == {"results.jsonl", "run.json"}
+    assert xaibench(*arguments, "--resume", cwd=tmp_path).returncode == 0
+    assert stored(tmp_path / "out") == stored(tmp_path / "whole")

@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -5,6 +6,8 @@ import pytest
 
 import xaibench as xb
 from tests.runner.helpers import count_lines, is_gone, stored, wait_until, write
+from xaibench.runner import dask
+from xaibench.runner.failures import Stopped
 
 distributed = pytest.importorskip("distributed")
 
@@ -18,7 +21,7 @@ METHOD = """
 """
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_results_of_a_local_run(tmp_path):
+def test_dask_loses_a_worker_and_still_gives_the_results_of_a_local_run(tmp_path):
     file = write(tmp_path / "mine.py", METHOD)
     methods = {"file": f"{file}:method", "lambda": lambda _: xb.Ranking(["+000"])}
     options = {"families": "plane", "dims": 4, "instances": 30}
@@ -39,6 +42,20 @@ def test_a_cluster_that_loses_a_worker_gives_the_results_of_a_local_run(tmp_path
         assert ours
         wait_until(lambda: all(map(is_gone, ours)) and not hosts[1].children(), seconds=10)
     assert stored(out) == stored(tmp_path / "local")
+
+
+def test_a_lost_scheduler_stops_the_run_with_the_way_to_resume(tmp_path, monkeypatch):
+    monkeypatch.setattr(dask, "CONNECT_SECONDS", 2)
+    options = {"families": "plane", "dims": 4, "instances": 500, "out": tmp_path}
+    slow = {"slow": lambda _: time.sleep(0.05) or xb.Ranking([])}
+    layout = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "processes": False}
+    with ThreadPoolExecutor() as threads:
+        with distributed.LocalCluster(dashboard_address=None, protocol="tcp", **layout) as local:
+            running = threads.submit(xb.run, slow, scheduler=local.scheduler_address, **options)
+            wait_until(lambda: count_lines(tmp_path) or running.done())
+            local.sync(local.scheduler.close)
+        with pytest.raises(Stopped, match=r"(?s)scheduler at .* was lost.*--resume"):
+            running.result(timeout=60)
 
 
 def test_an_address_that_makes_no_sense_is_a_wrong_call():

@@ -42,7 +42,7 @@ def test_rows_with_no_flip_are_left_out_and_counted(table, tmp_path):
         space = xb.model_space(model, data.iloc[row["instance"]], data, max_order=1)
         assert (row["budget"], row["access"], row["exact"]) == (300, "probabilities", True)
         assert row["regret"] == xb.score(space, row["clusters"]).regret
-    assert "+" in str(results.inspect("dfest"))
+    assert "truth" in str(results.inspect("dfest"))
 
     whole, file = stored(tmp_path), tmp_path / "results.jsonl"
     file.write_text(file.read_text().splitlines(keepends=True)[0])

@@ -51,16 +51,17 @@ CHEATS = """
         def __reduce__(self):
             return open, (str(pathlib.Path(__file__).with_name("unpickled")), "w")
 
-    def sends_a_pickle(problem):
-        send = sealed._send
-        sealed._send = lambda sink, what, content: send(sink, what, pickle.dumps(Trap()))
+    def answer_with(content):
+        write, message = os.write, sealed._HEADER.pack(sealed._JSON, len(content)) + content
+        os.write = lambda sink, own: write(sink, message) and len(own)
         return xb.Ranking([])
+
+    def sends_a_pickle(problem):
+        return answer_with(pickle.dumps(Trap()))
 
     def forges_an_answer(problem):
         forged = json.dumps({"status": "ok", "queries": 0, "seconds": 0, "clusters": ["+"]})
-        send = sealed._send
-        sealed._send = lambda sink, what, content: send(sink, what, forged.encode())
-        return xb.Ranking([])
+        return answer_with(forged.encode())
 
     def quits(problem):
         os._exit(5)

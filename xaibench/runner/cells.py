@@ -70,7 +70,7 @@ class CellRunner:
             start = time.perf_counter()
             if key:
                 space._recall(key)
-            if self._counts(space):
+            if len(space.truth()):
                 space._truth_with_ties()
             slow = time.perf_counter() - start > _SLOW_KEY_SECONDS
         self.space, self._built = space, cell.space

@@ -73,9 +73,11 @@ class LocalPool:
     def __call__(self, cells: Sequence[Cell]) -> Iterator[Outcome]:
         with self._changed:
             self._waiting = {name: deque(b) for name, b in batches_by_method(cells).items()}
-            batches = sum(map(len, self._waiting.values()))
+            counts = Counter({name: len(batches) for name, batches in self._waiting.items()})
             self._changed.notify_all()
-        while len(self._threads) < min(self._jobs, batches):
+        # The reference takes no time, so beside other methods it needs no worker of its own.
+        wanted = max(counts.pop(REFERENCE, 0), counts.total())
+        while len(self._threads) < min(self._jobs, wanted):
             worker = Worker(self._plan, self._keys)
             self._threads[worker] = threading.Thread(target=self._feed, args=(worker,), daemon=True)
             self._threads[worker].start()
