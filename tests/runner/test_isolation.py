@@ -131,7 +131,7 @@ def test_a_slow_key_is_worked_out_once_for_all_methods(tmp_path):
     searches = (tmp_path / "searches").read_text().split()
     (tmp_path / "searches").unlink()
     for instance in range(2):
-        xb.score(family(2, instance), ["++"])
+        xb.score(space := family(2, instance), space.truth())
     assert len(searches) == len((tmp_path / "searches").read_text().split())
     assert rows == timeless(xb.run(methods, jobs=0, **options).rows())
 
