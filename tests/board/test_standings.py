@@ -8,7 +8,7 @@ import xaibench as xb
 from tests.board.helpers import GUESS
 from tests.runner.helpers import write
 from xaibench.board.listing import listed
-from xaibench.board.standings import ALL, CLOSE, tracks_of
+from xaibench.board.standings import ALL, CLOSE, track_of
 from xaibench.board.submit import submit
 from xaibench.scoring.scores import SCORES
 
@@ -24,16 +24,27 @@ KINDS = {"guess": "counterfactual", "reseeded": "search", "frail": "counterfactu
 
 
 @pytest.fixture(scope="module")
-def both(tmp_path_factory):
+def one_run(tmp_path_factory):
     """One run, as its results and as the track of entries that were made from it."""
     root = tmp_path_factory.mktemp("standings")
     file = write(root / "methods.py", GUESS + VARIANTS)
     specs = [f"{file}:{name}" for name, kind in KINDS.items() if kind]
-    results = xb.run(specs, budget_per_dim=2, jobs=0, progress=False, out=root / "run")
+    results = xb.run(
+        specs, suite="quick", budget_per_dim=2, jobs=0, progress=False, out=root / "run"
+    )
     for name, kind in KINDS.items():
         submit(name, name, board=root, from_run=root / "run", about={"kind": kind} if kind else {})
     entries = [checked for checked in listed(root)[0] if not checked.published]
-    return results, tracks_of("standard", entries)[2]
+    return results, track_of("quick", 2, entries)
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    """A whole suite: the published entries, as results and as the track of an empty board."""
+    board = tmp_path_factory.mktemp("empty")
+    (board / "entries").mkdir()
+    entries, _ = listed(board)
+    return xb.load_leaderboard("standard", 100), track_of("standard", 100, entries)
 
 
 def only(results, family):
@@ -49,8 +60,9 @@ def columns(track, family, by):
 
 
 @pytest.mark.parametrize("score", SCORES)
-def test_every_figure_is_that_of_the_run(both, score):
-    results, track = both
+@pytest.mark.parametrize("source", ["one_run", "published"])
+def test_every_figure_is_that_of_the_results(request, source, score):
+    results, track = request.getfixturevalue(source)
     names = [row["name"] for row in track["rows"]]
     for family, table in track["tables"].items():
         chosen = results if family == ALL else only(results, family)
@@ -66,8 +78,8 @@ def test_every_figure_is_that_of_the_run(both, score):
                 assert summary["failures"][row] == record["failures"]
 
 
-def test_the_means_are_those_that_the_command_prints(both):
-    results, track = both
+def test_the_means_are_those_that_the_command_prints(one_run):
+    results, track = one_run
     lines = {line.split()[0]: line for line in str(results).splitlines() if line.strip()}
     overall, *by_dim = (each["scores"]["loss"] for each in columns(track, ALL, "dim").values())
     for row, described in enumerate(track["rows"]):
@@ -79,8 +91,8 @@ def test_the_means_are_those_that_the_command_prints(both):
 @pytest.mark.parametrize(
     ("by", "score"), [("dim", "loss"), ("family", "precision"), ("order", "first_regret")]
 )
-def test_each_columns_order_and_marks_follow_the_paired_comparison(both, by, score):
-    results, track = both
+def test_each_columns_order_and_marks_follow_the_paired_comparison(one_run, by, score):
+    results, track = one_run
     names = [row["name"] for row in track["rows"]]
     compared = {}
     for pair in itertools.permutations([name for name in names if KINDS[name]], 2):

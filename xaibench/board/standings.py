@@ -103,19 +103,14 @@ class Track(TypedDict):
 
 def tracks_of(suite: str, entries: list[Checked]) -> dict[int, Track]:
     """A track for each budget at which an entry names the suite."""
-    entries = sorted(entries, key=lambda checked: checked.entry.name.lower())
     unscored = [run.track for each in entries for run in (*each.outdated, *each.entry.left_out)]
     scored = [track for each in entries for track in each.cells]
     budgets = sorted({budget for name, budget in scored + unscored if name == suite})
-    return {budget: _track(suite, budget, entries) for budget in budgets}
+    return {budget: track_of(suite, budget, entries) for budget in budgets}
 
 
-def quote_csv(text: str) -> str:
-    """A CSV cell. It is always quoted, since some spreadsheets also split on a semicolon."""
-    return '"' + escape_csv(text).replace('"', '""') + '"'
-
-
-def _track(suite: str, budget: int, entries: list[Checked]) -> Track:
+def track_of(suite: str, budget: int, entries: list[Checked]) -> Track:
+    entries = sorted(entries, key=lambda checked: checked.entry.name.lower())
     scored = [checked for checked in entries if (suite, budget) in checked.cells]
     track = Track(
         title=f"{budget:,}·d",
@@ -152,6 +147,11 @@ def _track(suite: str, budget: int, entries: list[Checked]) -> Track:
     score = SUITES[suite].ranked_by
     track["references"] = Standing(everything.spaces, cells[score], score, ~ranked).order.tolist()
     return track
+
+
+def quote_csv(text: str) -> str:
+    """A CSV cell. It is always quoted, since some spreadsheets also split on a semicolon."""
+    return '"' + escape_csv(text).replace('"', '""') + '"'
 
 
 def _column(family: str, by: str, group: Group) -> Column:
