@@ -242,6 +242,15 @@ def test_a_row_has_the_kind_that_is_stated_or_else_that_of_the_conversion():
     ]
 
 
+def test_ideal_slopes_is_a_reference_that_any_run_can_name_and_check_refuses():
+    rows = list(xb.run("ideal-slopes", jobs=1, **TINY | {"families": "plane"}).rows())[::2]
+    assert {(r["kind"], r["status"], r["queries"], r["regret"]) for r in rows} == {
+        ("reference", "ok", 0, 0)
+    }
+    with pytest.raises(xb.InputError, match="made from the key"):
+        xb.check("ideal-slopes")
+
+
 def test_several_seeds_give_the_rows_of_a_run_with_each():
     together = timeless(xb.run(from_globals, seed=[2, 0], jobs=0, **TINY).rows())
     for seed in (0, 2):

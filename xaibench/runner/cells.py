@@ -88,9 +88,8 @@ class CellRunner:
         """Call the method on a small space like the one just built, so that it compiles."""
         dim = min(cell.dim, 8)
         space = _small_space(dim, self.space.access, self.space.max_order)
-        if not self._plugin.reads_key:
-            budget = min(cell.budget_per_dim, 100)
-            self._attempt(Cell("", dim, _WARM_UP_INSTANCE, budget, cell.method), space)
+        budget = min(cell.budget_per_dim, 100)
+        self._attempt(Cell("", dim, _WARM_UP_INSTANCE, budget, cell.method), space)
 
     def attempt(self, cell: Cell) -> tuple[Attempt, Loaded]:
         """Call the method on the space just built. Also report the code that is newly loaded."""

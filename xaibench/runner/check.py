@@ -11,6 +11,7 @@ import numpy as np
 
 from xaibench.core.arrays import Floats
 from xaibench.core.clusters import as_clusters, directions
+from xaibench.core.errors import InputError
 from xaibench.core.meter import NO_GRADIENTS
 from xaibench.core.model import ACCESS, Access, covers
 from xaibench.results.records import REFERENCE, Row
@@ -115,6 +116,9 @@ def check(method: Given, *, timeout: float = 60) -> Report:
     refuse_run_on_import()
     nameless = callable(method) and getattr(method, "__name__", "<lambda>") == "<lambda>"
     plan = trial_plan({"method": method} if nameless else method, timeout)  # type: ignore[dict-item]
+    for plugin in plan.methods.values():
+        if plugin.reads_key:
+            raise InputError(f"{plugin.spec} is made from the key: it is no method to check.")
     findings: list[Finding] = []
     with Worker(plan.portable(), {}) as worker:
         for name in [name for name in plan.methods if name != REFERENCE] or [REFERENCE]:

@@ -6,6 +6,7 @@ a method that crashes takes no Dask worker with it.
 
 import contextlib
 import itertools
+import logging
 import pickle
 import threading
 import uuid
@@ -82,6 +83,11 @@ def dask_pool(plan: Plan, address: str, keys: Keys) -> Iterator[Pool]:
         except Exception as error:
             if client.status == "running" and not isinstance(error, CancelledError | OSError):
                 raise
+            # Dask would log a traceback as it gives up reconnecting.
+            log = logging.getLogger("distributed.client")
+            was_disabled, log.disabled = log.disabled, True
+            client.close()
+            log.disabled = was_disabled
             raise Stopped(f"The Dask scheduler at {address} was lost.") from None
 
     try:

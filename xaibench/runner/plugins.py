@@ -12,10 +12,10 @@ from typing import Any, TypeAlias
 
 from pydantic import BaseModel, ValidationError
 
-from xaibench.core.errors import InputError, require_extra
+from xaibench.core.errors import InputError
 from xaibench.core.kinds import Kind
 from xaibench.core.model import Access
-from xaibench.methods.registry import METHODS, get_method
+from xaibench.methods.registry import METHODS, get_method, require_installed
 from xaibench.results.kinds import RowKind, built_in_kind
 from xaibench.results.records import Origin
 from xaibench.runner.callables import hash_callable, pickle_callable
@@ -122,12 +122,23 @@ def load_families(given: Given, access: Access) -> list[Plugin]:
 
 
 def _method(name: str) -> Plugin:
+    require_installed(name)
     method = METHODS[name]
-    if method.extra:
-        require_extra(name, method.extra, method.extra)
-    origin = Origin(spec=name, source_hash=f"{name} {method.version}")
-    load = partial(get_method, name)
-    return Plugin(name, origin, load, built_in=True, kind=built_in_kind(name), needs=method.needs)
+    return Plugin(
+        name,
+        Origin(spec=name, source_hash=f"{name} {method.version}"),
+        _ideal_slopes if method.reads_key else partial(get_method, name),
+        built_in=True,
+        kind=built_in_kind(name),
+        needs=method.needs,
+        reads_key=method.reads_key,
+    )
+
+
+def _ideal_slopes() -> Function:
+    from xaibench.scoring.ideal_slopes import ideal_slopes
+
+    return ideal_slopes
 
 
 def _family(name: str, access: Access) -> Plugin:
