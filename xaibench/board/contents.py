@@ -18,8 +18,8 @@ from xaibench.spaces.suites import SUITES
 OURS = "Our own method, designed with these families in view."
 STATUSES = {
     "verified": (
-        "A maintainer ran the code again, in a process that holds no answer key. It gave these "
-        "answers, and did as well on fresh spaces."
+        "A maintainer ran the code again, with no access to the answer key unless it is a "
+        "reference. It matched a sample of these answers, and did as well on fresh spaces."
     ),
     "self-reported": "The scores were recomputed from its answers, but its code was not run again.",
 }

@@ -42,17 +42,17 @@ function methodCell({ entry, status, verified, kindRank }) {
 }
 
 /** Gives a function that draws a row's cell. Shading runs from the column's worst to its best. */
-function scoreCells(column, rows) {
-  const means = rows.map(({ row }) => Number(figuresOf(column, row).mean));
+function scoreCells(column) {
+  const means = column.figures.map((_, row) => Number(figuresOf(column, row).mean));
   const [least, most] = [Math.min(...means), Math.max(...means)];
-  return ({ row, rank }) => {
+  return ({ row }) => {
     const { mean, low, high } = figuresOf(column, row);
     const lead = data.scores[column.score].higher_is_better ? mean - least : most - mean;
     const failures = column.failures[row];
     return cell(
       {
         class: column.key === "overall" ? "overall" : "score",
-        style: rank && most > least ? `--merit: ${(lead / (most - least)) ** 2}` : null,
+        style: most > least ? `--merit: ${(lead / (most - least)) ** 2}` : null,
         "data-column": column.key,
         "data-title": column.title,
       },
@@ -83,7 +83,7 @@ function headings(view, { columns, usage }, choose) {
 function drawTable(view, standings, choose) {
   const { columns, usage, ceiling, ranked, references, unranked } = standings;
   const figures = columns.length + usage.length;
-  const drawers = columns.map((column) => scoreCells(column, ranked));
+  const drawers = columns.map(scoreCells);
   // The reader's own entry is never folded away.
   const rest = ranked.slice(TOP_ROWS);
   const folded = view.rows === "top" && rest.length > 0 && !rest.some(({ entry }) => entry.local);
