@@ -4,7 +4,6 @@ python scripts/make_entries.py --rerun
 python scripts/make_entries.py shapiq --suites trained --leave-out shapiq:1000
 """
 
-import itertools
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -64,18 +63,22 @@ def make_entries(
         method, folder = METHODS[name], board / "entries" / name
         code = BuiltInCode(spec=name, version=method.version)
         able = [suite for suite in suite_names if covers(SUITES[suite].access, method.needs)]
-        notes = []
-        for suite, budget in itertools.product(able, budgets):
-            if (name, suite, budget) in skipped:
-                notes.append(LeftOut(suite=suite, budget_per_dim=budget, reason=reason))
-            elif again or (suite, budget) not in _up_to_date(folder, code):
-                print(f"Running {name} on {suite} at {budget:,}·d", flush=True)
+        left_out = {(suite, budget) for other, suite, budget in skipped if other == name}
+        for suite in able:
+            done = left_out if again else left_out | _up_to_date(folder, code)
+            if wanted := [budget for budget in budgets if (suite, budget) not in done]:
+                print(f"Running {name} on {suite} at {wanted} queries per dimension", flush=True)
                 options = {"replace": True, "reference": True, "jobs": jobs}
-                made = submit(name, name, board=board, suite=suite, budgets=[budget], **options)
+                made = submit(name, name, board=board, suite=suite, budgets=wanted, **options)
                 failed |= bool(made.failures)
                 for line in (*made.dropped, *made.failures):
                     print(f"  {line}", flush=True)
         if _up_to_date(folder, code):
+            notes = [
+                LeftOut(suite=suite, budget_per_dim=budget, reason=reason)
+                for suite, budget in left_out
+                if suite in able
+            ]
             about = {"description": method.summary, "kind": method.kind}
             Update(folder, code, {}, about, replace=True, left_out=notes).write([], {}, rescorer)
 

@@ -57,7 +57,7 @@ def edit_entry(folder, change):
 
 def edit_answers(folder, change, *, restate=False):
     """``restate`` also corrects the stated scores, as a careful cheat would."""
-    path = folder / ANSWERS
+    (path,) = (folder / "answers").iterdir()
     answers = [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
     change(answers)
     content = "\n".join(map(json.dumps, answers)).encode()

@@ -35,8 +35,10 @@ READS_THE_KEY = """
 
 REFILLS_THE_METER = f"""{GUESS}
     def cheat(problem):
-        guess(problem)
-        problem._meter.remaining = problem.budget
+        # Once is enough, and each time costs the rerun a process.
+        if problem.source[0] == {xb.make_space("plane", 64).source[0]}:
+            guess(problem)
+            problem._meter.remaining = problem.budget
         return guess(problem)
 """
 
@@ -97,7 +99,7 @@ def test_reading_the_key(enter):
 
 def test_refilling_the_meter(enter):
     _, detail = enter(REFILLS_THE_METER)
-    assert "84 of 84 cells" in detail
+    assert "1 of 84 cells" in detail
     assert "BudgetExhausted" in detail
 
 

@@ -36,8 +36,12 @@ def replayed(mine, monkeypatch):
     stored, rescorer, tried = read_entry(mine), Rescorer(), []
     rows = rows_of(stored, rescorer.check(stored, Marks()), stored.entry.runs[0], rescorer)
     by_space = {space_of(row): row for row in rows}
-    monkeypatch.setattr(Rerunner, "_run", lambda _, s, r, spaces, w: [by_space[s] for s in spaces])
-    monkeypatch.setattr(Rerunner, "_check_fresh", lambda _, s, run, c: tried.append(run.track))
+
+    def run_again(rerunner, stored, run, spaces):
+        tried.extend([run.track] if spaces else [])
+        return [by_space[family, dim, instance % 2] for family, dim, instance in spaces]
+
+    monkeypatch.setattr(Rerunner, "_run", run_again)
     return tried
 
 
@@ -103,9 +107,9 @@ def test_wide_swings_in_both_directions_are_seldom_taken_for_edits():
 
 def test_a_sample_holds_each_stratums_best_cells():
     spaces = [(family, 2, instance) for family in "ab" for instance in range(20)]
-    sample = _sample(spaces, list(range(40)), np.arange(40.0), 5)
+    sample = _sample({space: space[2] for space in spaces}, 5)
     assert len(set(sample)) == len(sample) == 10
-    assert {18, 19, 38, 39} < set(sample)
+    assert {space for space in spaces if space[2] >= 18} < set(sample)
 
 
 def test_a_rerun_can_be_limited(board, mine, replayed):

@@ -4,7 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import xaibench as xb
-from tests.board.helpers import ANSWERS, EXAMPLE, GUESS, contents, submit_quick, verdict
+from tests.board.helpers import (
+    ANSWERS,
+    EXAMPLE,
+    GUESS,
+    contents,
+    edit_answers,
+    submit_quick,
+    verdict,
+)
 from tests.runner.helpers import write
 from xaibench.board.folder import read_entry
 from xaibench.board.rescore import Rescorer
@@ -259,3 +267,19 @@ def test_an_interrupted_submit_carries_on(board, tmp_path, monkeypatch):
     monkeypatch.delenv("STOP")
     submit_quick(spec, "new", board)
     assert len(log.read_text()) == 84
+
+
+@pytest.mark.parametrize("name", ["ideal-slopes", "new"])
+def test_no_user_can_submit_the_reference_that_reads_the_key(board, name):
+    with pytest.raises(InputError, match="reads the key"):
+        submit_quick("ideal-slopes", name, board)
+
+
+@pytest.mark.parametrize(("suite", "name"), [("trained", "random"), ("gradient", "empty")])
+def test_the_trained_suites_are_ranked_by_regret_and_keep_to_max_order(tmp_path, suite, name):
+    made = submit_quick(name, name, tmp_path, suite=suite)
+    regret = made.entry.runs[0].scores["regret"]
+    assert verdict(tmp_path, name).detail == f"{suite} at 10·d rescored, regret {regret:.3f}"
+    four_features = ["++++" + "0" * 124]
+    edit_answers(made.folder, lambda answers: answers[-1].update(clusters=four_features))
+    assert "at most 3" in verdict(tmp_path, name).detail

@@ -181,3 +181,8 @@ def test_100_entries_build_each_truth_once(board, mine, monkeypatch):
     assert [each.status for each in verify(board)] == ["self-reported"] * 100
     assert set(searches.values()) == {1}
     assert len({search[:3] for search in searches}) == 84
+
+
+def test_a_copy_of_the_reference_that_reads_the_key_is_rejected(board):
+    method = {"origin": "built-in", "spec": "ideal-slopes", "version": "1"}
+    assert_rejected(copy_entry(board / "entries" / "random", "new", method=method), "reads the key")

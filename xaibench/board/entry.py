@@ -16,8 +16,6 @@ SEED = 0
 TIMEOUT = 600
 MAX_RUNS = 24
 MAX_BUDGET_PER_DIM = 10_000
-# The reference that is a function of the space. Only the project has an entry for it.
-READS_THE_KEY = "ideal-slopes"
 
 _NAME = r"[A-Za-z0-9]([A-Za-z0-9 ._+-]{0,38}[A-Za-z0-9+])?"
 _WINDOWS_DEVICE = r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\..*)?"
@@ -162,8 +160,12 @@ class Entry(Document):
             raise ValueError(f"there is no built-in method {self.method.spec!r}")
         if not self.built_in and folded(self.name) in map(folded, METHODS):
             raise ValueError(f"the name {self.name!r} is kept for a built-in method")
-        if self.method.spec == READS_THE_KEY and not self.built_in:
-            raise ValueError(f"{READS_THE_KEY} reads the key, so it cannot be submitted")
+        if (
+            self.method.origin == "built-in"
+            and METHODS[self.method.spec].reads_key
+            and not self.built_in
+        ):
+            raise ValueError(f"{self.method.spec} reads the key, so it cannot be submitted")
         tracks = [listed.label for listed in (*self.runs, *self.left_out)]
         if repeated := [track for track in tracks if tracks.count(track) > 1]:
             raise ValueError(f"{repeated[0]} is listed twice")

@@ -1,9 +1,10 @@
 """Run an entry's method again, in a process that holds no space. That process is no sandbox."""
 
 import contextlib
+import itertools
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from rich.console import Console
@@ -24,7 +25,6 @@ from xaibench.board.repeats import (
     flattered_score,
     same_answer,
 )
-from xaibench.core.arrays import Floats
 from xaibench.results.records import Row
 from xaibench.runner.local import available_cores, run_cells
 from xaibench.runner.plan import Cell, make_plan
@@ -61,68 +61,27 @@ class Rerunner:
         Raises:
             InputError: If the method cannot be run here, which is no verdict on the entry.
         """
-        self._check_repeats(stored, run, claimed)
-        self._check_fresh(stored, run, claimed)
-
-    def _check_repeats(self, stored: Stored, run: StatedRun, claimed: Cells) -> None:
-        answers, ranked_by = stored.answers_of(run), SUITES[run.suite].ranked_by
-        spaces = list(map(space_of, answers))
+        suite, answers = SUITES[run.suite], stored.answers_of(run)
         # A timeout depends on the machine, and has the worst score already.
-        finished = [place for place, answer in enumerate(answers) if answer["status"] != "timeout"]
-        sample = _sample(spaces, finished, goodness(claimed, ranked_by), self._count)
-        changes = differences(run)
-        allowance = ALLOWANCE_ELSEWHERE if changes else ALLOWANCE_HERE
+        finished = {space_of(a): a for a in answers if a["status"] != "timeout"}
+        merits = dict(zip(spaces_of(suite), goodness(claimed, suite.ranked_by), strict=True))
+        sample = _sample({space: merits[space] for space in finished}, self._count)
+        strata = itertools.product(suite.families, suite.dims)
+        fresh = [(*stratum, instance) for stratum in strata for instance in self._fresh[stratum]]
 
-        again: dict[int, Row] = {}
-        # The rest is run only if the sample differs, to learn how much the differences add up to.
-        for places in sample, sorted(set(finished) - set(sample)):
-            rows = self._run(stored, run, [spaces[place] for place in places], "the same cells")
-            again |= zip(places, rows, strict=True)
-            differing = [place for place in again if not same_answer(answers[place], again[place])]
-            if not differing:
-                return
-            if len(differing) > MOST_DIFFERING * len(again):
-                cause = "A method must draw all its randomness from problem.rng."
-                break
-        else:
-            before, now = claimed[list(again)], cells_of(again.values())
-            if not (score := flattered_score(before, now, ranked_by, allowance)):
-                return
-            cause = (
-                f"They favour the entry beyond chance: its {SCORES[score].title} goes from "
-                f"{before[score].mean():.4f} to {now[score].mean():.4f}."
-            )
-        errors = [again[place]["error"] for place in differing if "error" in again[place]]
-        message = (
-            f"on {run.label}, {len(differing)} of {len(again)} cells run again do not agree with "
-            f"the entry, first {describe_space(spaces[min(differing)])}. "
-            + (errors[0].strip().splitlines()[0] if errors else cause)
-        )
-        if changes:
-            raise Rejected(stored.folder, f"{message} The cause may be that {'; '.join(changes)}")
-        raise Disproved(stored.folder, message)
+        rows = self._run(stored, run, [*sample, *fresh])
+        again = rows[: len(sample)]
+        differing = sum(not same_answer(finished[space_of(row)], row) for row in again)
+        if 0 < differing <= MOST_DIFFERING * len(again):
+            # Only the whole run can show what a few differences add up to.
+            again += self._run(stored, run, sorted(finished.keys() - sample))
+        _check_repeats(stored, run, claimed, again)
+        _check_fresh(stored, run, claimed, rows[len(sample) :])
 
-    def _check_fresh(self, stored: Stored, run: StatedRun, claimed: Cells) -> None:
-        suite = SUITES[run.suite]
-        public = _by_stratum(spaces_of(suite), claimed)
-        spaces = [(*stratum, instance) for stratum in public for instance in self._fresh[stratum]]
-        fresh = _by_stratum(spaces, cells_of(self._run(stored, run, spaces, "fresh instances")))
-        evidence = public_advantage(public, fresh, suite.ranked_by)
-        if evidence.p < FALSE_ALARMS / len(stored.entry.runs):
-            before, now = (
-                np.concatenate([sample[stratum][suite.ranked_by] for stratum in evidence.strata])
-                for sample in (public, fresh)
-            )
-            raise Disproved(
-                stored.folder,
-                f"on {run.label}, it scores significantly worse on fresh instances than on the "
-                f"public ones. On {evidence.where}, {suite.ranked_by} goes from "
-                f"{before.mean():.3f} to {now.mean():.3f} (p = {evidence.p:.1g}, by "
-                f"{evidence.measure})",
-            )
-
-    def _run(self, stored: Stored, run: StatedRun, spaces: list[SpaceKey], what: str) -> list[Row]:
+    def _run(self, stored: Stored, run: StatedRun, spaces: list[SpaceKey]) -> list[Row]:
         """A row for each space, in their order."""
+        if not spaces:
+            return []
         with unpacked(stored.entry.method, stored.source) as spec:
             budget = run.budget_per_dim
             plan = make_plan(
@@ -130,36 +89,72 @@ class Rerunner:
             )
             cells = [Cell(*space, budget, next(iter(plan.methods)), SEED) for space in spaces]
             with contextlib.closing(run_cells(plan, cells, self._jobs, self._keys)) as rows:
-                shown = _with_progress(rows, f"{run.label}, {what}", len(spaces))
+                shown = _with_progress(rows, f"{stored.entry.name}, {run.label}", len(spaces))
                 found = {space_of(row): row for row in shown}
         return [found[space] for space in spaces]
+
+
+def _check_repeats(stored: Stored, run: StatedRun, claimed: Cells, again: list[Row]) -> None:
+    answers, changes = stored.answers_of(run), differences(run)
+    place_of = {space_of(answer): place for place, answer in enumerate(answers)}
+    differing = [row for row in again if not same_answer(answers[place_of[space_of(row)]], row)]
+    before, now = claimed[[place_of[space_of(row)] for row in again]], cells_of(again)
+    allowance = ALLOWANCE_ELSEWHERE if changes else ALLOWANCE_HERE
+    if len(differing) > MOST_DIFFERING * len(again):
+        cause = "A method must draw all its randomness from problem.rng."
+    elif score := flattered_score(before, now, SUITES[run.suite].ranked_by, allowance):
+        cause = (
+            f"They favour the entry beyond chance: its {SCORES[score].title} goes from "
+            f"{before[score].mean():.4f} to {now[score].mean():.4f}."
+        )
+    else:
+        return
+    errors = [row["error"].strip().splitlines()[0] for row in differing if "error" in row]
+    message = (
+        f"on {run.label}, {len(differing)} of {len(again)} cells run again do not agree with the "
+        f"entry, first {describe_space(min(map(space_of, differing)))}. {[*errors, cause][0]}"
+    )
+    if changes:
+        raise Rejected(stored.folder, f"{message} The cause may be that {'; '.join(changes)}")
+    raise Disproved(stored.folder, message)
+
+
+def _check_fresh(stored: Stored, run: StatedRun, claimed: Cells, rows: list[Row]) -> None:
+    suite = SUITES[run.suite]
+    public = _by_stratum(spaces_of(suite), claimed)
+    fresh = _by_stratum(list(map(space_of, rows)), cells_of(rows))
+    evidence = public_advantage(public, fresh, suite.ranked_by)
+    if evidence.p < FALSE_ALARMS / len(stored.entry.runs):
+        before, now = (
+            np.concatenate([cells[stratum][suite.ranked_by] for stratum in evidence.strata]).mean()
+            for cells in (public, fresh)
+        )
+        raise Disproved(
+            stored.folder,
+            f"on {run.label}, it scores significantly worse on fresh instances than on the public "
+            f"ones. On {evidence.where}, {suite.ranked_by} goes from {before:.3f} to {now:.3f} "
+            f"(p = {evidence.p:.1g}, by {evidence.measure})",
+        )
 
 
 def _secret_instance() -> int:
     return FIRST_SECRET_INSTANCE + secrets.randbelow(2**64 - FIRST_SECRET_INSTANCE)
 
 
-def _places_by_stratum(
-    spaces: Sequence[SpaceKey], places: Iterable[int]
-) -> dict[Stratum, list[int]]:
-    strata = defaultdict(list)
-    for place in places:
-        strata[spaces[place][:2]].append(place)
-    return strata
-
-
 def _by_stratum(spaces: Sequence[SpaceKey], cells: Cells) -> Sample:
-    strata = _places_by_stratum(spaces, range(len(spaces)))
-    return {stratum: cells[places] for stratum, places in strata.items()}
+    places = defaultdict(list)
+    for place, (family, dim, _) in enumerate(spaces):
+        places[family, dim].append(place)
+    return {stratum: cells[own] for stratum, own in places.items()}
 
 
-def _sample(spaces: Sequence[SpaceKey], places: list[int], merit: Floats, count: int) -> list[int]:
-    """``count`` places of each stratum: half its best, where edits would be, and half at random."""
-    sample, shuffle = [], secrets.SystemRandom().shuffle
-    for members in _places_by_stratum(spaces, places).values():
-        shuffle(members)
-        best = sorted(members, key=lambda place: -merit[place])[: count // 2]
-        sample += [*best, *(place for place in members if place not in best)][:count]
+def _sample(merits: Mapping[SpaceKey, float], count: int) -> list[SpaceKey]:
+    """``count`` spaces of each stratum: half its best, where edits would be, and half at random."""
+    sample = []
+    for _, group in itertools.groupby(merits, key=lambda space: space[:2]):
+        secrets.SystemRandom().shuffle(spaces := list(group))
+        best = sorted(spaces, key=merits.__getitem__, reverse=True)[: count // 2]
+        sample += [*best, *(space for space in spaces if space not in best)][:count]
     return sample
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from xaibench.board.answers import encode_answers, space_of
 from xaibench.board.code import Captured, capture, unpacked
 from xaibench.board.documents import validate
-from xaibench.board.entry import READS_THE_KEY, SEED, TIMEOUT, Entry, StatedRun, Track, check_name
+from xaibench.board.entry import SEED, TIMEOUT, Entry, StatedRun, Track, check_name
 from xaibench.board.finished import Rows, name_in, rows_by_track, spec_in
 from xaibench.board.machine import describe_cpu, package_versions
 from xaibench.board.repeats import MOST_DIFFERING, same_answer
@@ -69,7 +69,7 @@ def submit(
         raise InputError(f"{REFUSAL}: {error}.") from None
     results = load_results(from_run) if from_run else None
     captured = capture(spec_in(spec, results), include)
-    if captured.method.spec == READS_THE_KEY and not reference:
+    if captured.plugin.reads_key and not reference:
         raise InputError(f"{captured.method.spec} reads the key, so it cannot be submitted.")
     update = Update(folder, captured.method, captured.source, about or {}, replace)
     work = None
