@@ -282,4 +282,4 @@ def test_the_trained_suites_are_ranked_by_regret_and_keep_to_max_order(tmp_path,
     assert verdict(tmp_path, name).detail == f"{suite} at 10·d rescored, regret {regret:.3f}"
     four_features = ["++++" + "0" * 124]
     edit_answers(made.folder, lambda answers: answers[-1].update(clusters=four_features))
-    assert "at most 3" in verdict(tmp_path, name).detail
+    assert "moves 4 features" in verdict(tmp_path, name).detail
