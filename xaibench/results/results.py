@@ -24,6 +24,7 @@ from xaibench.core.space import Space
 from xaibench.results import captions, merging, report, summary
 from xaibench.results.blocks import APART, Block, blocks, ranked_by
 from xaibench.results.inspection import Inspection, SpaceMaker, rebuild_space
+from xaibench.results.numbers import decimal
 from xaibench.results.records import (
     MANIFEST_FILE,
     MODEL_SUITE,
@@ -54,6 +55,12 @@ _COPIED = (
 _DERIVED = [("kind", object), ("access", object), ("measured", bool), ("answered", bool)]
 _CELL = np.dtype(_COPIED + [(name, np.float64) for name in SCORES] + _DERIVED)
 _SELECTABLE = ("method", *SPACE, "budget_per_dim", "seed", "suite", "access", "order")
+_FRAME_STYLE: dict[str, Any] = {
+    "float_format": decimal,
+    "formatters": {"rank": "{:.0f}".format},
+    "na_rep": "-",
+    "max_rows": 200,
+}
 
 
 class Failure(NamedTuple):
@@ -75,15 +82,11 @@ class _Readable(pd.DataFrame):
     """A frame that prints whole, above its caption. pandas would hide the middle columns."""
 
     def __repr__(self) -> str:
-        formats: Any = {"rank": lambda rank: "" if pd.isna(rank) else f"{rank:.0f}"}
-        grid = self.to_string(
-            float_format="{:.3f}".format, formatters=formats, na_rep="-", max_rows=200
-        )
-        return "\n".join([grid, *self.attrs.get("captions", [])])
+        return "\n".join([self.to_string(**_FRAME_STYLE), *self.attrs.get("captions", [])])
 
     def _repr_html_(self) -> str:
-        grid = self.to_html(float_format="{:.3f}".format, na_rep="-", max_rows=200, border=0)
-        return f"{grid}\n<p>{'<br>'.join(map(html.escape, self.attrs.get('captions', [])))}</p>"
+        lines = "<br>".join(map(html.escape, self.attrs.get("captions", [])))
+        return f"{self.to_html(border=0, **_FRAME_STYLE)}\n<p>{lines}</p>"
 
 
 class Results:
