@@ -60,8 +60,8 @@ def draw_section(
         *_list_ranking("truth", truth, _TRUTH, "o", longest),
         *_list_ranking("answer", answer, _ANSWER, "s", longest),
     ]
-    _mark_ranking(ax, truth, _TRUTH, "circle", extent, side=-1, rays=not wedges)
-    _mark_ranking(ax, answer, _ANSWER, "square", extent, side=1, rays=not wedges)
+    _mark_ranking(ax, truth, _TRUTH, "circle", extent, outward=0, rays=not wedges)
+    _mark_ranking(ax, answer, _ANSWER, "square", extent, outward=0.22, rays=not wedges)
     font = {"family": "monospace", "size": 8.5}
     ax.legend(handles=keys, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, prop=font)
     ax.set(xlim=square[:2], ylim=square[2:], xlabel=axis_labels[0], ylabel=axis_labels[1])
@@ -100,10 +100,13 @@ def _mark_ranking(
     shape: str,
     extent: float,
     *,
-    side: int,
+    outward: float,
     rays: bool,
 ) -> None:
-    """Number each cluster in the plane where its ray flips; faintly, if that is out of sight."""
+    """Number each cluster in the plane where its ray flips; faintly, if that is out of sight.
+
+    A number stands ``outward`` inches beyond its flip, so that it hides no other ranking's.
+    """
     for place, (_, distance, direction, _) in enumerate(marks, 1):
         if direction is None:
             continue
@@ -112,14 +115,13 @@ def _mark_ranking(
         if rays:
             ax.plot(*np.transpose([(0, 0), point]), "-" if seen else ":", color=colour, linewidth=1)
         if seen:
-            ax.plot(*point, ".", color=colour, markersize=5)
-        # The two rankings' numbers lie on either side of a ray, so that neither hides the other.
-        x, y = 0.14 * side * direction
+            ax.plot(*point, ".", color=colour, markersize=7)
+        x, y = outward * direction
         ax.text(
             point[0],
             point[1],
             str(place),
-            transform=ax.transData + ScaledTranslation(-y, x, ax.figure.dpi_scale_trans),
+            transform=ax.transData + ScaledTranslation(x, y, ax.figure.dpi_scale_trans),
             color="white" if seen else colour,
             size=9,
             ha="center",
