@@ -25,4 +25,5 @@ def test_the_tutorial_runs_and_shows_its_tables_and_plots(tmp_path, monkeypatch)
     assert sum("image/png" in data for data in shown) == 4
     assert sum("<table" in data.get("text/html", "") for data in shown) == 4
     assert any(r"\begin{table}" in output.get("text", "") for output in outputs)
+    assert [data for data in shown if "Warning" in data.get("text/plain", "")] == []
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []

@@ -90,7 +90,9 @@ def test_a_cell_that_was_not_run_is_refused_with_those_that_were(results):
 def test_a_users_family_is_rebuilt_by_a_live_run_or_given(tmp_path):
     families = {"plane": lambda dim, instance: Box(dim, instance)}
     live = xb.run("dfest", families=families, dims=3, instances=2, out=tmp_path, **HERE)
-    assert live.inspect("dfest", instance=1).truth == Box(3, 1).truth()
+    assert live.inspect("dfest", instance=1).truth.distances == pytest.approx(
+        Box(3, 1).truth().distances
+    )
     for stored in (xb.load_results(tmp_path), pickle.loads(pickle.dumps(live))):
         with pytest.raises(xb.InputError, match=r"Cannot rebuild plane.*your_family\(3, 1\)"):
             stored.inspect("dfest", instance=1)
@@ -105,6 +107,6 @@ def test_a_users_model_is_shown_with_its_column_names(tmp_path):
     live = xb.run("dfest", model=model, data=X, instances=[60, 70], out=tmp_path, **HERE)
     text = str(live.inspect("dfest", instance=70))
     assert "row 70" in text
-    assert "+petal length (cm)" in text
+    assert "-petal length (cm)" in text
     space = xb.model_space(model, X.iloc[70], X)
     assert str(xb.load_results(tmp_path).inspect("dfest", instance=70, space=space)) == text

@@ -7,6 +7,7 @@ import numpy as np
 from xaibench.core.arrays import Clusters
 
 _MOST_LISTED = 4
+_MOST_NAMED = 3
 
 
 def feature_name(feature: int, names: Sequence[str] | None = None) -> str:
@@ -23,10 +24,18 @@ def moves(cluster: Clusters, names: Sequence[str] | None = None) -> str:
 
 
 def difference(cluster: Clusters, wanted: Clusters, names: Sequence[str] | None = None) -> str:
-    """How a cluster differs from the wanted one, if it does: such as "lacks +x3, adds -x7"."""
+    """How a cluster differs from the wanted one, if it does: such as "lacks +x3, adds -x7".
+
+    Many differences are only counted: "lacks 3, adds 12".
+    """
     parts = {
         "lacks": wanted * (cluster == 0),
         "adds": cluster * (wanted == 0),
         "reverses": wanted * (cluster == -wanted),
     }
-    return ", ".join(f"{verb} {moves(part, names)}" for verb, part in parts.items() if part.any())
+    few = np.count_nonzero(cluster != wanted) <= _MOST_NAMED
+    return ", ".join(
+        f"{verb} {moves(part, names) if few else np.count_nonzero(part)}"
+        for verb, part in parts.items()
+        if part.any()
+    )

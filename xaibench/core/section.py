@@ -122,11 +122,7 @@ def _name(cluster: Clusters, nearest: Clusters | None) -> str:
     """The cluster's string or, if that is too long to read, the shorter way to describe it."""
     if len(cluster) <= _LONGEST_STRING:
         return to_strings(cluster[None])[0]
-    if (
-        nearest is not None
-        and 0 < np.count_nonzero(cluster != nearest) < np.count_nonzero(cluster) / 2
-    ):
-        unlike = np.count_nonzero(cluster != nearest)
-        how = difference(cluster, nearest) if unlike <= 2 else f"{unlike} signs differ"
-        return f"as truth 1, but {how}"
+    unlike = 0 if nearest is None else np.count_nonzero(cluster != nearest)
+    if nearest is not None and 0 < unlike < np.count_nonzero(cluster) / 2:
+        return f"as truth 1, but {difference(cluster, nearest)}"
     return moves(cluster)

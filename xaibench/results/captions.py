@@ -19,8 +19,8 @@ GROUP_NAMES = {
     "order": "interaction order",
 }
 _REFERENCES = {
-    "ideal-slopes": "is made from the key: it marks what one attribution vector can reach",
-    REFERENCE: "gives no answer: it marks having learned nothing",
+    "ideal-slopes": " (made from the key: what one attribution vector can reach)",
+    REFERENCE: " (no answer: the score of having learned nothing)",
 }
 _MOST_LISTED = 8
 
@@ -127,8 +127,8 @@ def _method_notes(block: Block, manifest: Manifest) -> Iterator[str]:
         yield f"Shown with every kind, as none is recorded: {listed(unstated)}."
     references = [name for name, kind in block.kinds.items() if kind == "reference"]
     if references:
-        meanings = [f"{name} {_REFERENCES[name]}." for name in references if name in _REFERENCES]
-        yield " ".join([f"Shown for reference, and not ranked: {listed(references)}.", *meanings])
+        named = [name + _REFERENCES.get(name, "") for name in references]
+        yield f"Shown for reference, and not ranked: {listed(named)}."
 
 
 def _cell_notes(block: Block) -> Iterator[str]:
