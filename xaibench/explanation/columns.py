@@ -1,180 +1,241 @@
-"""A user's table as a space of movable features, and the way back to rows of that table."""
+"""A user's table as a grid of points, and the way back to whole rows of that table."""
 
+import math
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_float_dtype, is_integer_dtype
 
-from xaibench.core.arrays import Floats
+from xaibench.core.arrays import Booleans, Clusters, Floats
 from xaibench.core.errors import InputError
-from xaibench.core.limits import BACKGROUND_ROWS
+from xaibench.explanation.bounds import Bounds, check_bounds, interval
+from xaibench.explanation.grid import Grid
+from xaibench.foreign.features import Feature, as_numbers, find_features, is_numeric
+from xaibench.foreign.table import Table, frame_of
 
-Bounds: TypeAlias = Literal["data"] | Mapping[Any, tuple[float | None, float | None]] | None
+_LARGEST_EXACT = 2.0**53
+# With no bound, a quantity is tried up to this many times √d standard deviations away.
+_REACH = 4
+
+
+@dataclass
+class _Movable:
+    """A feature's entries in the grid.
+
+    Attributes:
+        data: Its value or level in each row of the data, or NaN where no point has that.
+        levels: For each of its columns, the cell at each level. A quantity has none.
+    """
+
+    data: Floats
+    source: float = 0.0
+    scale: float = 1.0
+    low: float = 0.0
+    high: float = 0.0
+    level_cost: float = 0.0
+    whole: bool = True
+    single: bool = False
+    levels: list[Any] = field(default_factory=list)
 
 
 class Columns:
-    """Which columns of ``x`` may move, in what units and how far.
+    """Which features of ``x`` may change, and to what.
 
     Attributes:
-        row: ``x`` as a one-row frame with the columns and dtypes of ``data``.
-        movable: The names of the columns that may move. The arrays have one entry for each.
-        fixed: Why each other column is held fixed.
-        bounds: The least and the greatest value of each movable column, as two rows.
+        row: ``x`` as a one-row frame with the columns and dtypes of the data.
+        features: All the table's features.
+        movable: Those that may change, in the order of the grid.
+        fixed: Why each other feature is held fixed.
+        data: The data as points, with NaN where a value is missing or a level is not allowed.
     """
 
-    def __init__(self, x: Any, data: Any, frozen: Iterable[Hashable], bounds: Bounds) -> None:
-        self.given_as_array = not isinstance(data, pd.DataFrame) and not _is_labelled(x)
-        self._data = table = _as_table(data, x)
-        self.row = _as_row(x, table)
-        held = [frozen] if isinstance(frozen, str) else list(frozen)
-        _check_names("frozen", held, table)
-        reasons = {name: _why_fixed(table[name], self.row[name], name in held) for name in table}
-        self.fixed = {name: reason for name, reason in reasons.items() if reason}
-        self.movable = [name for name in table if name not in self.fixed]
+    def __init__(
+        self,
+        table: Table,
+        x: Any,
+        fitted_order: list[int],
+        *,
+        kinds: Mapping[Any, str] | None,
+        frozen: Iterable[Hashable],
+        bounds: Bounds,
+        category_cost: float,
+    ) -> None:
+        if isinstance(kinds, Mapping):
+            table.make_fractional(name for name, kind in kinds.items() if kind == "continuous")
+        self.row = table.row(x)
+        self._columns, self._cells = dict(table.frame.items()), dict(self.row.items())
+        self._bounds, self._bounded = check_bounds(bounds), bounds is not None
+        self._frozen = [frozen] if isinstance(frozen, str) else list(frozen)
+        self._category_cost = category_cost
+        self.features = self._find_features(table.frame, kinds)
+        groups = [feature.name for feature in self.features if feature.name != ""]
+        self._check_names("frozen", self._frozen, groups)
+        self._check_names("bounds", self._bounds, [])
+
+        self.movable: list[Feature] = []
+        self.fixed: dict[Hashable, str] = {}
+        self._parts: list[_Movable] = []
+        # In the model's order, so that the answers do not depend on the table's.
+        places = dict(zip(self._cells, np.argsort(fitted_order), strict=True))
+        for feature in sorted(self.features, key=lambda f: min(places[name] for name in f.columns)):
+            part = self._read(feature)
+            if isinstance(part, str):
+                self.fixed |= dict.fromkeys(feature.columns, part)
+            else:
+                self.movable.append(feature)
+                self._parts.append(part)
         if not self.movable:
             listed = ", ".join(f"{name} ({reason})" for name, reason in self.fixed.items())
             raise InputError(f"No column may move, so there is nothing to explain: {listed}.")
+        self.data: Floats = np.array([part.data for part in self._parts]).T
+        self.grid = self._make_grid()
+        self._dtypes = dict(self.row.dtypes.items())
 
-        values = self.values_of(table)
-        self.source: Floats = self.values_of(self.row)[0]
-        self.scale: Floats = np.nanstd(values, axis=0)
-        self.whole = np.array([is_integer_dtype(table[name]) for name in self.movable])
-        self.bounds = self._bounds(bounds, values)
+    def frame(self, points: Floats) -> pd.DataFrame:
+        """Whole rows in the data's dtypes: ``x``, changed to each point."""
+        dtype, *others = set(self._dtypes.values())
+        one_block = not others and isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+        cells = {}
+        for feature, part, values in zip(self.movable, self._parts, points.T, strict=True):
+            if part.levels:
+                codes = values.astype(np.intp)
+                for name, levels in zip(feature.columns, part.levels, strict=True):
+                    cells[name] = levels.take(codes)
+            elif isinstance(own := self._dtypes[feature.name], np.dtype):
+                cells[feature.name] = values.astype(own, copy=False)
+            else:
+                cells[feature.name] = pd.array(values, dtype=own)
+        repeats = np.zeros(len(points), dtype=np.intp)
+        cells |= {name: _array(self._cells[name]).take(repeats) for name in self.fixed}
+        arrays = [cells[name] for name in self._dtypes]
+        if one_block:
+            # It is many times quicker to build, and for the model to read.
+            return pd.DataFrame(np.array(arrays).T, columns=self.row.columns, copy=False)
+        return frame_of(arrays, self.row.columns)
 
-    def values_of(self, rows: pd.DataFrame) -> Floats:
-        """The movable columns as numbers, with NaN for anything that is not finite."""
-        values = rows[self.movable].to_numpy(dtype=np.float64, na_value=np.nan)
-        return np.where(np.isfinite(values), values, np.nan)
+    def clusters(self, points: Floats) -> Clusters:
+        """Whether each point raises or lowers each column. A changed category counts as raised."""
+        signs = np.zeros((len(points), len(self._dtypes)), dtype=np.int8)
+        places = {name: place for place, name in enumerate(self._dtypes)}
+        for feature, part, values in zip(self.movable, self._parts, points.T, strict=True):
+            if feature.kind == "category" or not part.levels:
+                signs[:, places[feature.name]] = np.sign(values - part.source)
+                continue
+            for name, levels in zip(feature.columns, part.levels, strict=True):
+                numbers = np.asarray(levels, dtype=np.float64)
+                signs[:, places[name]] = np.sign(numbers[values.astype(np.intp)] - numbers[0])
+        return signs
 
-    def background(self) -> Floats:
-        """Evenly spaced rows of the data, with the source's values in their gaps."""
-        values = self.values_of(self._data.iloc[:: 1 + len(self._data) // BACKGROUND_ROWS])
-        return np.where(np.isnan(values), self.source, values)
+    def matches_fixed(self) -> Booleans:
+        """Whether each row of the data agrees with ``x`` in every column that is held fixed."""
+        matches = np.ones(len(self.data), dtype=np.bool_)
+        for name, reason in self.fixed.items():
+            column, cell = self._columns[name], self._cells[name].iloc[0]
+            if reason != "not numeric":
+                same = column.isna() if pd.isna(cell) else column == cell
+                matches &= same.to_numpy(dtype=np.bool_, na_value=False)
+        return matches
 
-    def frame(self, values: Floats) -> pd.DataFrame:
-        """Whole rows in the data's dtypes: ``x`` with these values in its movable columns."""
-        rounded = np.where(self.whole, np.rint(values), values)
-        if len(self.movable) == self.row.shape[1] and (self.row.dtypes == np.float64).all():
-            # One block is many times quicker to build, and for the model to read.
-            return pd.DataFrame(rounded, columns=self.row.columns)
-        repeats = np.zeros(len(values), dtype=np.intp)
-        columns = {name: self.row[name].array.take(repeats) for name in self.fixed}
-        for name, column in zip(self.movable, rounded.T, strict=True):
-            columns[name] = pd.array(column, dtype=self.row[name].dtype)
-        series = {name: pd.Series(columns[name], dtype=self.row[name].dtype) for name in self.row}
-        return pd.DataFrame(series, columns=self.row.columns)
+    def _find_features(self, data: pd.DataFrame, kinds: Mapping[Any, str] | None) -> list[Feature]:
+        features = find_features(data, kinds)
+        constant = [feature.name for feature in features if feature.kind == "constant"]
+        # x may have a level that the data lack, whose one-hot column is then constant in them.
+        if any(not self._cells[name].isin(self._columns[name][:1]).all() for name in constant):
+            return find_features(pd.concat([data, self.row]), kinds)
+        return features
 
-    def _bounds(self, bounds: Bounds, values: Floats) -> Floats:
-        limits = np.array([[-np.inf], [np.inf]]).repeat(len(self.movable), axis=1)
-        if isinstance(bounds, Mapping):
-            _check_names("bounds", bounds, self._data)
-            for place, name in enumerate(self.movable):
-                if name in bounds:
-                    limits[:, place] = _interval(name, bounds[name], self.source[place])
-        elif isinstance(bounds, str) and bounds == "data":
-            limits[0] = np.minimum(np.nanmin(values, axis=0), self.source)
-            limits[1] = np.maximum(np.nanmax(values, axis=0), self.source)
-        elif bounds is not None:
-            raise InputError(
-                f'bounds must be "data", None or {{column: (low, high)}}, not {bounds!r}.'
-            )
-        # Rounding must not carry an integer past its bound, or past what its dtype can hold.
-        for place in np.flatnonzero(self.whole).tolist():
-            dtype: Any = self.row[self.movable[place]].dtype
-            holds = np.iinfo(getattr(dtype, "numpy_dtype", dtype))
-            low, high = np.ceil(limits[0, place]), np.floor(limits[1, place])
-            limits[:, place] = max(low, holds.min), min(high, holds.max)
-        return limits
+    def _check_names(self, option: str, names: Iterable[Hashable], groups: list[Hashable]) -> None:
+        if unknown := [name for name in names if name not in self._columns and name not in groups]:
+            raise InputError(f"{option} names {unknown}, but the columns are {list(self.row)}.")
 
+    def _read(self, feature: Feature) -> _Movable | str:
+        """The feature's entries in the grid, or why it is held fixed."""
+        if feature.name in self._frozen or set(feature.columns) <= set(self._frozen):
+            return "frozen"
+        if feature.kind in ("constant", "not numeric"):
+            return feature.kind
+        if any(pd.isna(self._cells[name].array[0]) for name in feature.columns):
+            return "missing in x"
+        if feature.kind in ("continuous", "whole"):
+            return self._quantity(feature.name, whole=feature.kind == "whole")
+        return self._levels(feature)
 
-def _is_labelled(x: Any) -> bool:
-    return isinstance(x, pd.Series | pd.DataFrame | Mapping)
+    def _quantity(self, name: Hashable, whole: bool) -> _Movable | str:
+        values, cell = as_numbers(self._columns[name]), self._cells[name]
+        source, known = float(cell.array[0]), values[~np.isnan(values)]
+        if not math.isfinite(source):
+            return "missing in x"
+        if not len(known) or (least := known.min()) == (most := known.max()):
+            return "constant"
+        low, high = (min(least, source), max(most, source)) if self._bounded else (-np.inf, np.inf)
+        if name in self._bounds:
+            low, high = interval(name, self._bounds[name], source, (low, high))
+        dtype: Any = getattr(cell.dtype, "numpy_dtype", cell.dtype)
+        if dtype.kind in "iu":
+            if abs(source) > _LARGEST_EXACT:
+                return "too large"
+            low, high = max(low, np.iinfo(dtype).min), min(high, np.iinfo(dtype).max)
+        # An open side ends well past the data, so that every row of the data is a point.
+        scale = float(known.std())
+        reach = _REACH * math.sqrt(len(self.features)) * scale
+        low, high = max(low, min(least, source - reach)), min(high, max(most, source + reach))
+        return _Movable(values, source, scale, low, high, 0.0, whole, dtype == np.float32)
 
+    def _levels(self, feature: Feature) -> _Movable | str:
+        """Number the combinations of the feature's columns that occur, with that of x first."""
+        stacked = [_stack(self._cells[name], self._columns[name]) for name in feature.columns]
+        codes = pd.factorize(stacked[0])[0]
+        for column in stacked[1:]:
+            own, distinct = pd.factorize(column)
+            both = np.where((codes < 0) | (own < 0), np.nan, codes * len(distinct) + own)
+            codes = pd.factorize(both)[0]
+        # Codes count up in the order of their first rows.
+        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+        levels = [column.take(firsts) for column in stacked]
+        allowed = np.ones(len(firsts), dtype=np.bool_)
+        for name, cells in zip(feature.columns, levels, strict=True):
+            allowed &= self._allowed(name, cells)
+        if allowed.sum() < 2:
+            return "constant" if len(firsts) < 2 else "bounds"
+        cost = self._category_cost
+        if feature.kind == "yes/no":
+            # Like any other number, it moves by so many standard deviations.
+            spread = np.nanstd(as_numbers(self._columns[feature.name]))
+            if not spread:
+                return "constant"
+            cost = float(np.abs(np.asarray(levels[0], float) - float(levels[0][0])).max() / spread)
+        renumbered = np.append(np.where(allowed, np.cumsum(allowed) - 1, np.nan), np.nan)
+        return _Movable(
+            renumbered[codes[1:]],
+            high=float(allowed.sum() - 1),
+            level_cost=cost,
+            levels=[cells[allowed] for cells in levels],
+        )
 
-def _as_table(data: Any, x: Any) -> pd.DataFrame:
-    if np.ndim(data) != 2 or not len(data):
-        raise InputError(f"data must be a table with at least one row, not shape {np.shape(data)}.")
-    if isinstance(data, pd.DataFrame):
-        if not data.columns.is_unique:
-            repeated = data.columns[data.columns.duplicated()].unique().tolist()
-            raise InputError(f"Columns are matched by name, but data repeats {repeated}.")
-        return data
-    table = pd.DataFrame(data).infer_objects()
-    if _is_labelled(x) and len(names := list(x.keys())) == table.shape[1]:
-        table.columns = pd.Index(names)
-    return table
+    def _allowed(self, name: Hashable, cells: Any) -> Booleans:
+        """Which of a column's cells keep to what the user said. That of x is the first."""
+        if name in self._frozen:
+            return np.asarray(cells == cells[0], dtype=np.bool_)
+        if name not in self._bounds:
+            return np.ones(len(cells), dtype=np.bool_)
+        if getattr(cells.dtype, "ordered", False) and isinstance(self._bounds[name], str):
+            values = cells.codes
+        elif is_numeric(pd.Series(np.asarray(cells))):
+            values = np.asarray(cells, dtype=np.float64)
+        else:
+            raise InputError(f"{name!r} is a category, which has no bounds. It can be frozen.")
+        low, high = interval(name, self._bounds[name], values[0], (-np.inf, np.inf))
+        return np.asarray((low <= values) & (values <= high))
 
-
-def _as_row(x: Any, table: pd.DataFrame) -> pd.DataFrame:
-    if _is_labelled(x):
-        row = x if isinstance(x, pd.DataFrame) else pd.DataFrame([dict(x)])
-        missing = [name for name in table if name not in row]
-        extra = [name for name in row if name not in table]
-        if missing or extra or not row.columns.is_unique:
-            raise InputError(
-                f"x and data must have the same columns, once each: x lacks {missing} and has "
-                f"{extra} besides."
-            )
-    else:
-        cells = np.atleast_2d(np.asarray(x, dtype=object))
-        if cells.shape[1:] != table.shape[1:]:
-            raise InputError(
-                f"x must have one value for each of data's {table.shape[1]} columns, not shape "
-                f"{np.shape(x)}."
-            )
-        row = pd.DataFrame(cells, columns=table.columns)
-    if len(row) != 1:
-        raise InputError(f"x must be one row, not {len(row)}.")
-    cast = {name: _cast(row[name].reset_index(drop=True), table[name]) for name in table}
-    return pd.DataFrame(cast, columns=table.columns)
-
-
-def _cast(cell: "pd.Series[Any]", column: "pd.Series[Any]") -> "pd.Series[Any]":
-    """The cell in its column's dtype, unless that would change its value."""
-    value = cell.iloc[0]
-    if pd.isna(value) and isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return pd.Series([np.nan], dtype=column.dtype if column.dtype.kind == "f" else np.float64)
-    problem = f"x holds {value} in column {column.name!r}, which is {column.dtype} in data."
-    is_category = isinstance(column.dtype, pd.CategoricalDtype)
-    if is_category and pd.notna(value) and value not in column.cat.categories:
-        raise InputError(f"{problem} Add that category to data.")
-    try:
-        cast = cell.astype(column.dtype)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(problem) from None
-    exact = is_integer_dtype(column) or is_bool_dtype(column)
-    if exact and pd.notna(value) and cast.iloc[0] != value:
-        raise InputError(f"{problem} Convert the column to float if it may take such values.")
-    return cast
-
-
-def _why_fixed(column: "pd.Series[Any]", cell: "pd.Series[Any]", frozen: bool) -> str | None:
-    if frozen:
-        return "frozen"
-    if is_bool_dtype(column):
-        return "boolean"
-    if not (is_integer_dtype(column) or is_float_dtype(column)):
-        return "not numeric"
-    if not np.isfinite(cell.to_numpy(dtype=np.float64, na_value=np.nan)[0]):
-        return "missing in x"
-    values = column.to_numpy(dtype=np.float64, na_value=np.nan)
-    known = values[np.isfinite(values)]
-    return "constant" if not len(known) or known.min() == known.max() else None
+    def _make_grid(self) -> Grid:
+        return Grid(*(np.array([getattr(p, name) for p in self._parts]) for name in Grid._fields))
 
 
-def _check_names(option: str, names: Iterable[Hashable], table: pd.DataFrame) -> None:
-    if unknown := [name for name in names if name not in table]:
-        raise InputError(f"{option} names {unknown}, but the columns are {list(table)}.")
+def _array(column: "pd.Series[Any]") -> Any:
+    return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
 
 
-def _interval(name: Hashable, pair: Any, value: float) -> tuple[float, float]:
-    try:
-        low, high = pair
-        low, high = float(-np.inf if low is None else low), float(np.inf if high is None else high)
-    except (TypeError, ValueError):
-        raise InputError(f"The bounds of {name!r} must be (low, high), not {pair!r}.") from None
-    if not low <= value <= high:
-        raise InputError(f"x has {value:g} in {name!r}, outside its bounds ({low:g}, {high:g}).")
-    return low, high
+def _stack(cell: "pd.Series[Any]", column: "pd.Series[Any]") -> Any:
+    return _array(pd.concat([cell, column], ignore_index=True))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +11,11 @@ import pandas as pd
 
 from xaibench.core.errors import InputError
 from xaibench.core.ranking import Ranking
+from xaibench.explanation.printing import describe
+from xaibench.foreign.features import Feature
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_SHOWN_CHANGES = 6
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -25,11 +25,20 @@ class Explanation:
     Attributes:
         x: The explained row, as a one-row frame.
         label: The model's label for it.
-        ranking: The clusters, over all the columns, with their distances in standard deviations.
+        ranking: Whether each answer raises or lowers each column, with its distance in standard
+            deviations. A changed category counts as raised.
         points: The flipped rows, nearest first. The model has confirmed each one.
         labels: The model's label for each of them.
+        features: What each column or one-hot group was taken to be. See also ``kinds``.
         fixed: The columns that were held fixed, and why.
         queries: How many rows the model was sent.
+
+    Example:
+        >>> data = np.array([[age, debt] for age in range(20, 70) for debt in range(10)])
+        >>> found = xb.explain(lambda rows: rows[:, 0] >= 45, [40, 3], data)
+        >>> found.frame[["feature", "from", "to"]]
+           feature  from    to
+        0        0  40.0  45.0
     """
 
     x: pd.DataFrame
@@ -37,22 +46,35 @@ class Explanation:
     ranking: Ranking
     points: pd.DataFrame
     labels: list[Any]
+    features: Sequence[Feature]
     fixed: Mapping[Hashable, str]
     queries: int
     max_order: int | None
+    category_cost: float
+
+    @property
+    def kinds(self) -> dict[Hashable, str]:
+        """What each column was taken to be, such as ``"whole"`` or ``"one-hot"``."""
+        kinds = {name: feature.kind for feature in self.features for name in feature.columns}
+        return {name: kinds[name] for name in self.x.columns}
 
     @property
     def frame(self) -> pd.DataFrame:
-        """A row for each feature that each answer changes."""
+        """A row for each column that each answer changes. Values are floats, or categories."""
         distances = self.ranking.distances
         assert distances is not None
         before, after = self.x.to_numpy(dtype=object)[0], self.points.to_numpy(dtype=object)
+        kinds = list(self.kinds.values())
+
+        def cell(value: Any, column: int) -> Any:
+            return value if kinds[column] == "category" else float(value)
+
         records = [
             (
                 rank + 1,
                 self.x.columns[column],
-                float(before[column]),
-                float(after[rank, column]),
+                cell(before[column], column),
+                cell(after[rank, column], column),
                 distances[rank],
                 self.labels[rank],
             )
@@ -68,14 +90,32 @@ class Explanation:
         return pd.Series(means, index=self.x.columns, name="importance")
 
     def plot_clusters(self, ax: Axes | None = None) -> Axes:
-        """Draw the heat map of clusters by feature."""
+        """Draw the heat map of clusters by feature.
+
+        Args:
+            ax: The axes to draw on. By default a new figure's.
+
+        Example:
+            >>> data = np.random.default_rng(0).normal(size=(100, 3))
+            >>> found = xb.explain(lambda rows: rows.sum(axis=1) > 1, [0, 0, 0], data)
+            >>> ax = found.plot_clusters()
+        """
         from xaibench.plots.features import cluster_map
 
         moved = self._moved()
         return cluster_map(self.ranking.clusters[:, moved], list(self.x.columns[moved]), ax)
 
     def plot_importances(self, ax: Axes | None = None) -> Axes:
-        """Draw the importances as bars."""
+        """Draw the importances as bars.
+
+        Args:
+            ax: The axes to draw on. By default a new figure's.
+
+        Example:
+            >>> data = np.random.default_rng(0).normal(size=(100, 3))
+            >>> found = xb.explain(lambda rows: rows.sum(axis=1) > 1, [0, 0, 0], data)
+            >>> ax = found.plot_importances()
+        """
         from xaibench.plots.features import importance_bars
 
         return importance_bars(self.importances[self._moved()], "mean of the clusters", ax)
@@ -86,38 +126,4 @@ class Explanation:
         return np.asarray(self.ranking.clusters.any(axis=0))
 
     def __repr__(self) -> str:
-        lines = self._table() if len(self.ranking) else [self._no_flip()]
-        if self.fixed:
-            held = ", ".join(f"{name} ({reason})" for name, reason in self.fixed.items())
-            lines.append(f"Held fixed: {held}.")
-        return "\n".join(lines)
-
-    def _no_flip(self) -> str:
-        order = "" if self.max_order is None else " or max_order"
-        return (
-            f"No flip away from class {self.label} was found in {self.queries:,} queries. Raise "
-            f"budget{order}, widen bounds, or freeze fewer columns."
-        )
-
-    def _table(self) -> list[str]:
-        rows = [("rank", "distance", "class", "changes")]
-        for rank, changes in self.frame.groupby("rank"):
-            texts = [_change(*change) for change in changes[["feature", "from", "to"]].to_numpy()]
-            if len(texts) > _SHOWN_CHANGES:
-                texts[_SHOWN_CHANGES - 1 :] = [f"and {len(texts) - _SHOWN_CHANGES + 1} more"]
-            distance, label = changes["distance"].iloc[0], changes["class"].iloc[0]
-            rows.append((str(rank), f"{distance:.4g}", str(label), "; ".join(texts)))
-        widths = [max(len(row[place]) for row in rows) for place in range(3)]
-        return [
-            f"Nearest flips away from class {self.label}, found in {self.queries:,} queries. "
-            "Distances are in standard deviations.",
-            *("  ".join([*map(str.rjust, row, widths), row[3]]) for row in rows),
-        ]
-
-
-def _change(name: Hashable, before: float, after: float) -> str:
-    """One feature's move, with enough digits to show it."""
-    size = max(abs(before), abs(after))
-    digits = max(4, int(np.log10(size)) + 1, int(np.log10(size / abs(after - before))) + 2)
-    column = name if isinstance(name, str) else f"column {name}"
-    return f"{column} {before:.{digits}g} → {after:.{digits}g}"
+        return describe(self)

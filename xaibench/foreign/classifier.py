@@ -43,9 +43,9 @@ class Classifier:
         self.classes: list[Any] = self._interface.classes
 
     @property
-    def has_predict_proba(self) -> bool:
-        """Whether labels and probabilities take a call each, and so may disagree."""
-        return self._interface.predict_proba is not None
+    def scores_apart(self) -> bool:
+        """Whether labels and scores take a call each, and so may disagree."""
+        return bool(self._interface.predict_proba or self._interface.decision_function)
 
     def as_input(self, rows: pd.DataFrame) -> Any:
         """What the model is handed for these rows."""
@@ -73,6 +73,16 @@ class Classifier:
         probabilities = output if output.ndim == 2 else np.column_stack([1 - output, output])
         self.classes = self.classes or list(range(probabilities.shape[1]))
         return probabilities
+
+    def scores(self, rows: pd.DataFrame) -> Floats | None:
+        """A column for each of ``classes``, on the scale of log-probabilities, or None.
+
+        A decision function comes first, since it keeps its slope where probabilities round to 1.
+        """
+        if self._interface.decision_function is None:
+            return logarithms(self.probabilities(rows))
+        output = self._call(self._interface.decision_function, rows).astype(np.float64)
+        return output if output.ndim == 2 else np.column_stack([0 * output, output])
 
     def predict(self, rows: pd.DataFrame) -> tuple[NDArray[Any], Floats | None]:
         """The labels, and the probabilities too if the same call gives them."""
@@ -119,6 +129,14 @@ class Classifier:
                 f"This {model_name} was fitted on {width} columns, not {len(columns)}."
             )
         return [] if names[:1] == ["Column_0"] and numbered else names
+
+
+def logarithms(probabilities: Floats | None) -> Floats | None:
+    """Finite logarithms. A forest's 0 means only less than the least that it can express."""
+    if probabilities is None:
+        return None
+    floor = probabilities[probabilities > 0].min(initial=1) / 2
+    return np.log(np.fmax(probabilities, max(floor, 1e-300)))
 
 
 def _as_lightgbm_spells(name: Hashable) -> str:

@@ -59,7 +59,7 @@ def find_features(frame: pd.DataFrame, kinds: Mapping[Any, str] | None = None) -
         *(Feature(shared_prefix(group), "one-hot", group) for group in groups),
         *(Feature(name, kind, (name,)) for name, kind in guessed.items() if name not in grouped),
     ]
-    places = {name: place for place, name in enumerate(frame.columns)}
+    places: dict[Hashable, int] = {name: place for place, name in enumerate(frame.columns)}
     return sorted(features, key=lambda feature: places[feature.columns[0]])
 
 
@@ -97,6 +97,7 @@ def _chosen(frame: pd.DataFrame, kinds: Mapping[Any, Any]) -> list[Feature]:
     if not isinstance(kinds, Mapping):
         raise InputError(f'kinds must be like {{column: "category"}}, not {kinds!r}.')
     features, seen = [], set()
+    columns = dict(frame.items()) if kinds else {}
     for key, kind in kinds.items():
         check_choice("kind", kind, _CHOSEN_KINDS)
         names = key if isinstance(key, tuple) and key not in frame.columns else (key,)
@@ -105,9 +106,9 @@ def _chosen(frame: pd.DataFrame, kinds: Mapping[Any, Any]) -> list[Feature]:
                 raise InputError(f"kinds names {name!r}, but the columns are {list(frame)}.")
             if name in seen:
                 raise InputError(f"kinds names {name!r} twice.")
-            if kind != "category" and not is_numeric(frame[name]):
+            if kind != "category" and not is_numeric(columns[name]):
                 raise InputError(f"{name!r} cannot be {kind}, since it does not hold numbers.")
-            if kind in ("yes/no", "one-hot") and (count := frame[name].nunique()) > 2:
+            if kind in ("yes/no", "one-hot") and (count := columns[name].nunique()) > 2:
                 raise InputError(f"{name!r} cannot be {kind}, since it has {count} values.")
             seen.add(name)
         if kind != "one-hot":

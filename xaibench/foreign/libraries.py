@@ -22,6 +22,7 @@ class Interface:
         classes: The labels, in the order of the probabilities, if the model lists them.
         names: The columns that it was fitted with, in its own spelling, if it had names for them.
         width: How many columns it was fitted with, if it says.
+        decision_function: Gives a score for each class, or one for class 1 of two.
     """
 
     predict: Callable[[Any], Any]
@@ -29,6 +30,7 @@ class Interface:
     classes: list[Any] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
     width: int | None = None
+    decision_function: Callable[[Any], Any] | None = None
 
 
 def is_instance(model: Any, module: str, name: str) -> bool:
@@ -93,7 +95,15 @@ def _estimator(model: Any) -> Interface:
         np.asarray(classes).tolist(),
         np.asarray(getattr(model, "feature_names_in_", [])).tolist(),
         getattr(model, "n_features_in_", None),
+        model.decision_function if _scores_each_class(model, len(classes)) else None,
     )
+
+
+def _scores_each_class(model: Any, classes: int) -> bool:
+    if not (classes and hasattr(model, "decision_function") and hasattr(model, "get_params")):
+        return False
+    # A one-against-one machine scores pairs of classes.
+    return classes == 2 or "ovo" not in map(str, model.get_params().values())
 
 
 def _xgboost(booster: Any) -> Interface:

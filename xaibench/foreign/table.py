@@ -1,7 +1,7 @@
 """A user's table as a pandas frame, and the way back to the kind of table that it was."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import narwhals as nw
@@ -52,6 +52,13 @@ class Table:
         if not self.frame.columns.is_unique:
             repeated = self.frame.columns[self.frame.columns.duplicated()].unique().tolist()
             raise InputError(f"Columns are matched by name, but data repeats {repeated}.")
+
+    def make_fractional(self, names: Iterable[Any]) -> None:
+        """Let these columns hold fractions, if they have a dtype that cannot."""
+        dtypes = self.frame.dtypes
+        narrow = [name for name in names if name in dtypes and dtypes[name].kind in "biu"]
+        if narrow:
+            self.frame = self.frame.astype(dict.fromkeys(narrow, np.float64))
 
     def row(self, x: Any) -> pd.DataFrame:
         """``x`` as a one-row frame with the table's columns and dtypes."""

@@ -1,5 +1,6 @@
 """The poster's figures for a logistic model of the breast-cancer data, with exact scores."""
 
+import functools
 import math
 import warnings
 from dataclasses import dataclass
@@ -18,11 +19,10 @@ from xaibench.core.arrays import Floats
 from xaibench.core.model import Model
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
-from xaibench.explanation.explain import explain
-from xaibench.explanation.result import Explanation
 from xaibench.methods.lime import lime_slopes
-from xaibench.plots.features import importance_bars
+from xaibench.plots.features import cluster_map, importance_bars
 from xaibench.scoring.loss import ranking_loss
+from xaibench.search.nearest import find_nearest
 
 K = 50
 BUDGET = 9_999
@@ -45,7 +45,7 @@ def fit_logistic(rows: pd.DataFrame, labels: pd.DataFrame) -> LogisticRegression
 class Study:
     """Both methods' answers for the first test row, and a row of scores for each."""
 
-    dfest: Explanation
+    dfest: Ranking
     lime_importances: "pd.Series[float]"
     scores: pd.DataFrame
 
@@ -53,8 +53,12 @@ class Study:
         """Write the files named in ``FIGURES``."""
         figures = [Figure(figsize=(7.5, 7.5), layout="constrained") for _ in FIGURES]
         clusters, dfest, lime = (figure.subplots() for figure in figures)
-        self.dfest.plot_clusters(clusters).set_title(f"The {K} most unstable clusters", loc="left")
-        self.dfest.plot_importances(dfest).set_title("DFEST's importances", loc="left")
+        moved = np.flatnonzero(self.dfest.clusters.any(axis=0))
+        signs, names = self.dfest.clusters[:, moved], self.lime_importances.index[moved]
+        cluster_map(signs, list(names), clusters)
+        clusters.set_title(f"The {K} most unstable clusters", loc="left")
+        importance_bars(pd.Series(signs.mean(axis=0), names), "mean of the clusters", dfest)
+        dfest.set_title("DFEST's importances", loc="left")
         importance_bars(self.lime_importances, "weight per standard deviation", lime)
         lime.set_title("LIME's importances", loc="left")
         for figure, name in zip(figures, FIGURES, strict=True):
@@ -65,12 +69,12 @@ def run_study() -> Study:
     """Explain the first test row with both methods, and score them against the coefficients."""
     train, test, labels, _ = split()
     model = fit_logistic(train, labels)
-    dfest = explain(model, test.iloc[0], train, k=K, bounds=None, budget=BUDGET)
 
     def as_frame(rows: Floats) -> pd.DataFrame:
         return pd.DataFrame(rows, columns=train.columns)
 
-    problem = Problem(
+    new_problem = functools.partial(
+        Problem,
         Model(
             lambda rows: model.predict(as_frame(rows)),
             lambda rows: model.predict_proba(as_frame(rows)),
@@ -78,18 +82,19 @@ def run_study() -> Study:
         background=train.to_numpy,
         source=test.iloc[0].to_numpy(),
         scale=train.to_numpy().std(axis=0),
-        label=dfest.label,
+        label=int(model.predict(test[:1])[0]),
         max_distance=4 * math.sqrt(train.shape[1]),
         budget=BUDGET,
         seed=0,
         k=K,
     )
-    slopes = lime_slopes(problem)
+    searched, problem = new_problem(), new_problem()
+    dfest, slopes = find_nearest(searched), lime_slopes(problem)
     to_way_out = problem.scale * (1 - 2 * problem.label)
     # A linear model's rays flip in the order of their alignment with its coefficients.
     truth = Ranking(best_aligned(model.coef_[0] * to_way_out, K))
     answers = {
-        "dfest-plus": (dfest.ranking, dfest.queries),
+        "dfest-plus": (dfest, searched.budget - searched.remaining),
         "lime": (Ranking.from_slopes(problem, slopes), problem.budget - problem.remaining),
     }
     scores = pd.DataFrame(
