@@ -18,7 +18,6 @@ from xaibench.methods.sampling import (
     flips,
     is_limited,
     nearest_flips,
-    rows_at,
 )
 
 with warnings.catch_warnings():
@@ -34,6 +33,7 @@ _STEPS = 2
 _PROBE_RADIUS, _PROBE_RADIUS_IF_LIMITED = 0.3, 1.0
 # Bisection ends within this share of the distance, over √d. Such wide probes need no more.
 _TOLERANCE = 0.3
+_ROWS_PER_DIM_FOR_NORMALS = 100
 
 
 def hopskipjump(problem: Problem) -> Ranking:
@@ -46,8 +46,10 @@ def hopskipjump(problem: Problem) -> Ranking:
     attack = _Attack(problem, start.astype(np.float32))
     with borrowed_global_stream(problem), suppress(BudgetExhausted):
         attack.run()
-    if not attack.way_out.any():
-        return Ranking.from_points(problem, rows_at(problem, start))
+    # Few probes give a noisy normal. Flips say more, unless they have to be cut to a few features.
+    few_probes = problem.budget < _ROWS_PER_DIM_FOR_NORMALS * problem.dim
+    if not attack.way_out.any() or (few_probes and not is_limited(problem)):
+        return Ranking.from_queries(problem)
     return Ranking.from_slopes(problem, attack.way_out / problem.scale * (1 - 2 * problem.label))
 
 
