@@ -26,7 +26,7 @@ def margins(shares: Floats, sizes: Integers, extra: tuple[Floats, int] | None = 
     Args:
         shares: Each space's score times its weight in the mean, with each stratum's together.
         sizes: The number of spaces in each stratum, at least 2. Each is resampled on its own.
-        extra: A variance of each mean that resampling spaces cannot see, and its degrees of freedom.
+        extra: A variance of each mean that resampling cannot see, and its degrees of freedom.
     """
     starts = np.cumsum(sizes) - sizes
     shares = shares - np.repeat(np.add.reduceat(shares, starts, axis=1) / sizes, sizes, axis=1)
