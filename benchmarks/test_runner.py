@@ -5,9 +5,11 @@ import time
 import pytest
 
 import xaibench as xb
+from xaibench.runner.local import run_cells
+from xaibench.runner.plan import make_plan
 
 FAMILY, DIM, INSTANCES, METHODS = "funnel", 8, 1000, 5
-# Five methods share each space, as in a bare run. One of them is the reference, empty.
+# Five methods, as in a bare run. One of them is the reference, empty.
 CHEAP = {f"random {number}": "random" for number in range(METHODS - 1)}
 
 
@@ -53,3 +55,41 @@ def test_workers(benchmark, jobs):
 def test_tiny_run(benchmark, jobs):
     options = {"families": FAMILY, "dims": DIM, "instances": 1, "progress": False}
     benchmark.pedantic(xb.run, ("random",), options | {"jobs": jobs}, rounds=3)
+
+
+ONE_ROW_AT_A_TIME = '''
+import numpy as np, xaibench as xb
+
+def bare_loop(problem):
+    """The worst case: nothing but queries."""
+    offsets = problem.rng.normal(size=(problem.budget, problem.dim))
+    for row in problem.source + problem.scale * offsets:
+        problem.predict(row)
+    return xb.Ranking([])
+
+def random_search(problem):
+    """About the least work that a real method does for each row."""
+    best, nearest = [], problem.max_distance
+    while problem.remaining:
+        direction = problem.rng.normal(size=problem.dim)
+        offset = direction * (0.9 * nearest / np.linalg.norm(direction))
+        row = problem.source + problem.scale * offset
+        if problem.predict(row)[0] != problem.label:
+            best, nearest = [row], 0.9 * nearest
+    return xb.Ranking.from_points(problem, best)
+'''
+
+
+@pytest.mark.parametrize("sealed", [False, True])
+@pytest.mark.parametrize("method", ["bare_loop", "random_search"])
+def test_sealed(benchmark, tmp_path, method, sealed):
+    """``extra_info`` has the cost of a query alone, without starting and building spaces."""
+    benchmark.group = f"one row at a time: {method}"
+    (tmp_path / "rows.py").write_text(ONE_ROW_AT_A_TIME)
+    plan = make_plan(f"{tmp_path / 'rows.py'}:{method}", suite="quick", sealed=sealed)
+    cells = [cell for space in plan.spaces() for cell in plan.cells(space) if cell.method == method]
+    rows = benchmark.pedantic(lambda: list(run_cells(plan, cells, jobs=1)))
+    assert {row["status"] for row in rows} == {"ok"}
+    seconds, queries = (sum(row[name] for row in rows) for name in ("seconds", "queries"))
+    benchmark.extra_info["microseconds a query"] = round(1e6 * seconds / queries, 1)
+    print(method, "sealed" if sealed else "ordinary", benchmark.extra_info)

@@ -12,6 +12,7 @@ import pytest
 
 import xaibench as xb
 from tests.runner.helpers import is_gone, timeless, wait_until, write
+from xaibench.runner import process
 
 TINY = {"families": "funnel", "dims": 4, "instances": 3, "progress": False}
 
@@ -95,6 +96,23 @@ def test_time_asleep_is_not_counted_against_the_limit():
 
     options = TINY | {"dims": 16, "instances": 1}
     assert xb.run(sleeps_with_the_machine, timeout=1, jobs=1, **options).failures == []
+
+
+def test_workers_also_run_where_they_cannot_be_forked(tmp_path, monkeypatch):
+    source = """
+        from xaibench.runner import supervisor
+        supervisor._START_METHOD, serve = "spawn", supervisor.serve
+    """
+    monkeypatch.syspath_prepend(write(tmp_path / "spawning.py", source).parent)
+    start = process.start_python
+    monkeypatch.setattr(process, "start_python", lambda _, **how: start("spawning", **how))
+
+    def quits_at_d_16(problem):
+        assert "spawning" not in sys.modules
+        return os._exit(3) if problem.dim == 16 else xb.Ranking([])
+
+    results = xb.run(quits_at_d_16, jobs=1, **TINY | {"dims": [4, 16], "instances": 1})
+    assert by_method(results) == {"quits_at_d_16": ["ok", "error"], "empty": ["ok", "ok"]}
 
 
 def test_the_children_of_a_method_that_crashes_are_ended(tmp_path):

@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import pytest
@@ -96,3 +97,27 @@ def test_a_method_that_cannot_load_says_why(tmp_path, monkeypatch, source, spec,
     write(tmp_path / "m.py", source)
     with pytest.raises(xb.InputError, match=message):
         load_methods(spec)
+
+
+def test_a_live_function_has_one_hash_in_every_process_until_it_changes():
+    script = """if True:
+        import functools, numba, numpy as np
+        from xaibench.runner.callables import hash_callable
+        NAMES, WEIGHTS = {"a", "b", "c"}, np.ones(3)
+        class Helper:
+            def known(self, name): return name in NAMES or name in {"x", "y", "z"}
+        @functools.cache
+        def steps(n): return n and steps(n - 1) + 10
+        @numba.njit
+        def quick(x): return x * 2
+        def mine(problem): return Helper().known("a"), WEIGHTS, steps(3), quick(1)
+        print(hash_callable(mine))
+    """
+    edits = [("NAMES,", "\n\n        NAMES,"), ("+ 10", "+ 11"), ("np.ones", "np.zeros")]
+    first, moved, recoded, revalued = (
+        subprocess.check_output([sys.executable, "-c", text], text=True).split("+")
+        for text in [script, *(script.replace(*edit) for edit in edits)]
+    )
+    assert first == moved
+    assert first[0] != recoded[0]
+    assert (first[0] == revalued[0], first[1] == revalued[1]) == (True, False)

@@ -2,12 +2,13 @@
 
 import functools
 import hashlib
+import inspect
 import io
 import re
 import sys
 import uuid
 from collections.abc import Callable
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -49,11 +50,18 @@ def hash_callable(function: Callable[..., Any]) -> str:
     code: set[str] = set()
 
     class Hasher(cloudpickle.Pickler):  # type: ignore[misc]
-        def persistent_id(self, value: object) -> bytes | None:
+        def persistent_id(self, value: object) -> object:
             """Stand in for what a pickle would write differently in another process."""
             if isinstance(value, CodeType):
                 code.add(text := _without_positions(value))
                 return text.encode()
+            if isinstance(value, FunctionType):
+                # A function of the user's package is pickled by its name alone.
+                if not is_installed(value.__code__.co_filename):
+                    code.add(_without_positions(value.__code__))
+            elif callable(value) and not isinstance(value, type):
+                # So is a cached function, and Numba's are pickled with a random name.
+                return inspect.getattr_static(value, "__wrapped__", None)
             if isinstance(value, set | frozenset):
                 return ascii(sorted(map(ascii, value))).encode()
             if isinstance(value, str):

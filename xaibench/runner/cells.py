@@ -110,7 +110,7 @@ class CellRunner:
             if made["status"] == "ok":
                 scores = score(space, Ranking(made["clusters"], made.get("distances")))
             order = int(np.count_nonzero(space.truth().clusters[0]))
-        row = Row(
+        row = Row(  # type: ignore[typeddict-item]
             method=cell.method,
             kind=self._plugin.kind or made.get("kind"),
             suite=settings.suite,

@@ -115,7 +115,7 @@ def check(method: Given, *, timeout: float = 60) -> Report:
     """
     refuse_run_on_import()
     nameless = callable(method) and getattr(method, "__name__", "<lambda>") == "<lambda>"
-    plan = trial_plan({"method": method} if nameless else method, timeout)  # type: ignore[dict-item]
+    plan = trial_plan({"method": method} if nameless else method, timeout)
     for plugin in plan.methods.values():
         if plugin.reads_key:
             raise InputError(f"{plugin.spec} is made from the key: it is no method to check.")
@@ -140,6 +140,9 @@ def _merged(by_access: dict[Access, list[Finding]]) -> Iterator[Finding]:
             where = f"with {' or '.join(levels)}"
             ok = ", ".join(filter(None, [where, worst.detail]))
             bad = f"{where.capitalize()}: {worst.detail}"
+            sound = [access for access in found if found[access].verdict == "ok"]
+            if worst.verdict == "fault" and sound and covers(sound[0], levels[-1]):
+                bad += f'\nIf it is not meant for that, give it an attribute needs = "{sound[0]}".'
             worst = worst._replace(detail=ok if worst.verdict == "ok" else bad)
         yield worst
 

@@ -137,7 +137,7 @@ class LocalPool:
 def pool_in_this_process(plan: Plan, keys: Keys) -> Iterator[Pool]:
     """A debugger can reach these cells. Nothing contains a hang, a crash or a leak."""
 
-    def pool(cells: Sequence[Cell]) -> Iterator[Outcome]:
+    def pool(cells: Sequence[Cell]) -> Generator[Outcome, None, None]:
         for method, batches in batches_by_method(cells).items():
             runner = CellRunner(plan, method, scratch, here=True)
             with warnings.catch_warnings(), np.errstate():
@@ -149,8 +149,9 @@ def pool_in_this_process(plan: Plan, keys: Keys) -> Iterator[Pool]:
                         made, loaded = runner.attempt(cell)
                         yield Outcome(cell, runner.judge(cell, made), loaded)
 
-    with _borrowing_this_process() as scratch:
-        yield pool
+    # A pool that is left half-way must still put the warnings and thread limits back.
+    with _borrowing_this_process() as scratch, contextlib.ExitStack() as started:
+        yield lambda cells: started.enter_context(contextlib.closing(pool(cells)))
 
 
 def build_in_this_process(plan: Plan, family: str, dim: int, instance: int) -> Space:

@@ -90,17 +90,15 @@ class Plugin:
     def changes(self, stored: Origin) -> list[str]:
         """How its code differs now from what a stored run loaded. It is empty if nothing does."""
         root = self.sources.root if self.sources else Path()
-        files = {name: hash_file(root / name) for name in stored.files}
-        # A package that is not on this process's path may be on the one that the plug-in sets up.
+        # What is not found here may have been temporary, or on a path that the plug-in sets up.
+        files = {name: hash_file(root / name) or was for name, was in stored.files.items()}
         versions = {name: version_of(name) or was for name, was in stored.packages.items()}
         found = differences(stored, files, versions | self.origin.packages)
         same = stored.source_hash.partition("+")[0] == self.origin.source_hash.partition("+")[0]
         return found or ([] if same else ["it is other code"])
 
 
-def differences(
-    stored: Origin, files: Mapping[str, str | None], packages: Mapping[str, str]
-) -> list[str]:
+def differences(stored: Origin, files: Mapping[str, str], packages: Mapping[str, str]) -> list[str]:
     """The files and packages that are not as a run first loaded them."""
     edited = [name for name, digest in files.items() if stored.files.get(name, digest) != digest]
     return [f"{name} is not as it was" for name in edited] + [
@@ -226,7 +224,7 @@ def _from_spec(spec: str, what: str, built_in: _BuiltIns, process: Process) -> l
     plugins = []
     for found in examined.found:
         name = attribute if found.key is None else found.key
-        if found.built_in in built_in:
+        if found.built_in and found.built_in in built_in:
             plugins.append(replace(built_in[found.built_in](), name=name))
             continue
         origin = Origin(spec=spec, source_hash="", arguments=found.arguments)

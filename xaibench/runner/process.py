@@ -41,6 +41,7 @@ def start_python(module: str, *, own_session: bool) -> subprocess.Popen[bytes]:
         stdout=subprocess.PIPE,
         env=os.environ | _ENVIRONMENT,
         start_new_session=own_session,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
 
 
@@ -69,7 +70,7 @@ class Process:
         try:
             _send(supervisor, (pickle.dumps(function), limit))
             ending, value = json.loads(pickle.load(supervisor.stdout))
-        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+        except (EOFError, OSError, TypeError, ValueError, pickle.UnpicklingError):
             self.close()
             if self._interrupted:
                 raise CancelledError from None

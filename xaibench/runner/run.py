@@ -109,7 +109,8 @@ def run(
     else:
         plan = plan_on_model(methods, model, data, max_order=max_order, **common)
     plan = replace(plan, quiet=not progress)
-    published = None if against is None else _published(against, plan)
+    if against is not None:
+        _check_against(against, plan)
 
     keys: Keys = {}
     folder = None if out is None else Path(out).expanduser().absolute()
@@ -122,10 +123,10 @@ def run(
                 plan = _with_real_access(plan, pool)
             journal = open_journal(folder, plan, pool, on_dask=scheduler is not None)
             _fill(journal, plan, pool, keys, show)
-        results = _results(journal, plan)
+        results = _results(journal, plan, against)
         if out is not None:
             _sort(journal)
-    return results if published is None else results.against(published)
+    return results
 
 
 def _open_pool(
@@ -204,26 +205,23 @@ def _sort(journal: Journal) -> None:
         print(f"Every row is saved in {journal.folder}, but unsorted: {error}.", file=sys.stderr)
 
 
-def _results(journal: Journal, plan: Plan) -> Results:
+def _results(journal: Journal, plan: Plan, against: str | None) -> Results:
+    # These need pandas, and the workers should not have to wait for its import.
+    from xaibench.results.against import against_leaderboard
     from xaibench.results.results import Results
 
     spaces = partial(build_in_this_process, plan) if journal.manifest.custom_families else None
-    return Results(journal.rows(), journal.manifest, spaces=spaces)
+    results = Results(journal.rows(), journal.manifest, spaces=spaces)
+    return against_leaderboard(results) if against else results
 
 
-def _published(against: str, plan: Plan) -> Results:
-    from xaibench.results.published import load_leaderboard, read_published
-
+def _check_against(against: str, plan: Plan) -> None:
     check_choice("comparison", against, ["leaderboard"])
-    suite = plan.settings.suite
-    if suite not in SUITES:
+    if plan.settings.suite not in SUITES:
         raise InputError(
             f"The leaderboard has no entries on your own spaces, only on {', '.join(SUITES)}: name "
             "the methods to compare with, so that they run too."
         )
-    known = {budget for entry in read_published() for budget in entry.runs(suite)}
-    # With no budget in common, no cell of the headline is added, and the table says so.
-    return load_leaderboard(suite, known.intersection(plan.settings.budget_per_dim) or None)
 
 
 @contextlib.contextmanager
