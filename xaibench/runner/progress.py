@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
@@ -15,7 +16,9 @@ def progress_bar(total: int | None, *, show: bool) -> Iterator[Callable[[int, st
     """Gives a function to call with the count that is done, and with what is going on."""
     columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
     console = Console(stderr=True)
-    live, logged = console.is_terminal or console.is_jupyter, time.monotonic()
+    # In a notebook, rich can redraw only through ipywidgets.
+    live = find_spec("ipywidgets") is not None if console.is_jupyter else console.is_terminal
+    logged = time.monotonic()
 
     def update(done: int, state: str) -> None:
         nonlocal logged
