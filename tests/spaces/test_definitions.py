@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import xaibench as xb
+from xaibench.spaces import coupled, radii
 from xaibench.spaces.generated import instance_streams
 from xaibench.spaces.registry import build_space
 from xaibench.spaces.suites import SUITES
@@ -104,3 +105,13 @@ def test_a_secret_instance_shows_nothing_of_the_stream_that_draws_its_model():
     # Seeded with the instance itself, the stream could be run backwards to it.
     plain = np.random.RandomState([5, 16, *divmod(instance, 2**32)[::-1]])
     assert not np.isin(space.scale, 10 ** plain.uniform(-2, 2, 1000)).any()
+
+
+@pytest.mark.parametrize("family", ["funnel", "basins", "coupled"])
+def test_the_narrow_and_the_wide_kernel_agree_also_at_the_source(family, monkeypatch):
+    space = xb.make_space(family, 7, 1000, soft=True)
+    rows = np.vstack([space.source, space.problem(0).points(space.truth().clusters, 1.0)])
+    narrow = space.predict_proba(rows)
+    for module in (radii, coupled):
+        monkeypatch.setattr(module, "NARROW", 0)
+    assert narrow == pytest.approx(space.predict_proba(rows), rel=1e-12)

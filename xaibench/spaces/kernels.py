@@ -131,7 +131,8 @@ def narrow_chain_margins(
         block, distances = rows[first : first + size], margins[first : first + size]
         halves = _measure_block(block, frame, offsets, distances)
         for row in range(len(block)):
-            totals[row] = 0.0
+            # The source itself has no largest offset, and counts as moving nothing.
+            totals[row], halves[row] = 0.0, halves[row] or math.inf
         for link in range(len(tables)):
             before, after, table = offsets[chain[link]], offsets[chain[link + 1]], tables[link]
             down, still, up = _triple(table[0]), _triple(table[1]), _triple(table[2])
