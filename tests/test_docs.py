@@ -42,8 +42,7 @@ def anchors(page):
 @pytest.mark.parametrize("page", [p for p in PAGES if python_blocks(p)], ids=lambda p: p.name)
 def test_the_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    (tmp_path / "page.py").write_text("
-".join([STRICT, *python_blocks(page)]), encoding="utf-8")
+    (tmp_path / "page.py").write_text("\n".join([STRICT, *python_blocks(page)]), encoding="utf-8")
     done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
