@@ -99,7 +99,7 @@ def test_shap_and_lime_take_the_estimator():
     assert counted.spent == 2**DIM + 500
 
 
-@pytest.mark.parametrize("family", ["plane", "sphere"])
+@pytest.mark.parametrize("family", ["plane", "sphere", "network", "deep"])
 def test_gradients_equal_finite_differences_through_both_adapters(family, torch):
     space = xb.make_space(family, DIM, 1000, gradients=True)
     problem, rows = space.problem(1000), space.background[:5]
@@ -150,6 +150,14 @@ def test_captum_pays_once_for_each_row(captum, torch):
     captum.FeatureAblation(module).attribute(x, baseline, target=1)
     assert counted.spent == 1 + 20 + 30 + 1 + DIM
     assert values.sum().item() == pytest.approx((module(x) - module(baseline))[0, 1].item(), 1e-3)
+
+
+def test_conversions_take_captums_tensors_as_they_are(captum, torch):
+    space = xb.make_space("plane", DIM, 1000, gradients=True)
+    problem, x = space.problem(1), torch.tensor(space.source[None], requires_grad=True)
+    values = captum.InputXGradient(problem.as_module()).attribute(x, target=1)
+    assert values.requires_grad
+    assert xb.Ranking.from_attributions(problem, values, 0 * x) == space.truth()
 
 
 def test_a_gradient_where_there_is_none_names_the_suite(captum, torch):

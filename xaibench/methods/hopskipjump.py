@@ -37,7 +37,7 @@ _ROWS_PER_DIM_FOR_NORMALS = 100
 
 
 def hopskipjump(problem: Problem) -> Ranking:
-    """Walk the boundary towards the source, and follow the mean of the normals on the way."""
+    """Walk the boundary towards the source, and follow the normals or the flips met on the way."""
     start = np.zeros((0, problem.dim))
     while not len(start) and problem.remaining:
         start = nearest_flips(problem, 1, math.ceil(_SHARE_FOR_START * problem.remaining))
