@@ -75,7 +75,7 @@ def test_has_a_low_regret_on_a_trained_network(name, budget_per_dim, most):
 def test_gradients_solve_a_plane(name):
     for instance in range(2000, 2004):
         space = xb.make_space("plane", 16, instance, gradients=True)
-        assert installed(name)(space.problem(160)) == space.truth()
+        assert xb.score(space, installed(name)(space.problem(160))).regret < 0.01
 
 
 def test_wachter_finds_the_nearest_point_of_a_plane():

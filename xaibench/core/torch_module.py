@@ -40,8 +40,7 @@ class MeteredModule(torch.nn.Module):
             probabilities, slopes = map(as_tensor, self._meter.gradients(rows))
         else:
             probabilities, slopes = as_tensor(self._meter.probabilities(rows)), None
-        output: torch.Tensor = _Probabilities.apply(x, probabilities, slopes)
-        return output
+        return _tie_probabilities(x, probabilities, slopes)
 
     def apply(self, fn: Callable[[torch.nn.Module], None]) -> NoReturn:
         # Captum hooks layers this way. Finding none, it would give plain gradients by another name.
@@ -62,7 +61,7 @@ class _Probabilities(torch.autograd.Function):
     def backward(context: Any, weights: torch.Tensor) -> tuple[torch.Tensor, None, None]:
         if context.slopes is None:
             raise InputError(NO_GRADIENTS)
-        slopes = _Slopes.apply(context.x, context.slopes)
+        slopes = _tie_slopes(context.x, context.slopes)
         return (weights[..., 1:] - weights[..., :1]) * slopes, None, None
 
 
@@ -76,3 +75,7 @@ class _Slopes(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, weights: torch.Tensor) -> NoReturn:
         raise InputError(_NO_SECOND_DERIVATIVES)
+
+
+_tie_probabilities: Callable[..., torch.Tensor] = _Probabilities.apply
+_tie_slopes: Callable[..., torch.Tensor] = _Slopes.apply

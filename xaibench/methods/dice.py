@@ -87,4 +87,4 @@ class _Model:
             self.passes_left -= 1
             if not problem.remaining or not self.passes_left:
                 raise _RoundOver
-        return np.eye(2)[np.full(len(frame), problem.label)]
+        return np.tile([1.0 - problem.label, problem.label], (len(frame), 1))
