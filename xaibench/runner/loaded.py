@@ -8,6 +8,7 @@ import functools
 import hashlib
 import importlib.metadata
 import inspect
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Mapping
@@ -78,11 +79,14 @@ def version_of(package: str) -> str | None:
         distribution = importlib.metadata.distribution(package)
     except importlib.metadata.PackageNotFoundError:
         return None
+    # Asking the distribution would parse its whole description, which is slow.
+    stated = re.search(r"(?m)^Version: (\S+)", distribution.read_text("METADATA") or "")
+    version = stated[1] if stated else distribution.version
     if distribution.read_text("direct_url.json") is None:
-        return distribution.version
+        return version
     # A package from a folder or a repository is often installed again under the same number.
     record = (distribution.read_text("RECORD") or "").encode()
-    return f"{distribution.version} ({hashlib.sha256(record).hexdigest()[:8]})"
+    return f"{version} ({hashlib.sha256(record).hexdigest()[:8]})"
 
 
 @functools.lru_cache(maxsize=1)
