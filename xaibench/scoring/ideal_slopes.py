@@ -40,5 +40,5 @@ def _ways(space: Space) -> list[Floats]:
     means = [decay ** np.arange(len(rays)) @ rays for decay in _DECAYS]
     fitted = np.linalg.lstsq(rays, nearness, rcond=1e-9)[0]
     singles = np.eye(space.dim, dtype=np.int8)
-    up, down = (1 / space.answer_key.distances(sign * singles) for sign in (1, -1))
+    up, down = (np.divide(1, space.answer_key.distances(sign * singles)) for sign in (1, -1))
     return [*means, fitted, up - down]
