@@ -110,7 +110,7 @@ class CellRunner:
             if made["status"] == "ok":
                 scores = score(space, Ranking(made["clusters"], made.get("distances")))
             order = int(np.count_nonzero(space.truth().clusters[0]))
-        row = Row(  # type: ignore[typeddict-item]
+        row = Row(
             method=cell.method,
             kind=self._plugin.kind or made.get("kind"),
             suite=settings.suite,
@@ -126,7 +126,7 @@ class CellRunner:
             max_order=space.max_order,
             order=order,
             status=made["status"],
-            **score_fields(scores),
+            **score_fields(scores),  # type: ignore[typeddict-item]
             queries=made["queries"],
             seconds=round(made["seconds"], 6),
             clusters=made["clusters"] if made["status"] == "ok" else [],

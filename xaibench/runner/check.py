@@ -142,7 +142,7 @@ def _merged(by_access: dict[Access, list[Finding]]) -> Iterator[Finding]:
             bad = f"{where.capitalize()}: {worst.detail}"
             sound = [access for access in found if found[access].verdict == "ok"]
             if worst.verdict == "fault" and sound and covers(sound[0], levels[-1]):
-                bad += f'\nIf it is not meant for that, give it an attribute needs = "{sound[0]}".'
+                bad += f'\nIf it needs more, say so: method.needs = "{sound[0]}"'
             worst = worst._replace(detail=ok if worst.verdict == "ok" else bad)
         yield worst
 
