@@ -219,6 +219,19 @@ def test_long_answers_are_printed_in_full_and_are_no_near_copies():
         assert 3 * (one & other).sum() <= 2 * max(one.sum(), other.sum())
 
 
+def test_a_change_that_gains_next_to_nothing_is_left_out():
+    found = xb.explain(lambda rows: 1 / (1 + np.exp(1 - rows @ [1, 0.02, 0])), [0, 0, 0], NORMAL)
+    assert found.ranking.strings == ["+00"]
+
+
+def test_columns_that_cannot_be_changed_reach_the_model_untouched():
+    others = {"id": np.arange(300) + 2**60, "day": pd.date_range("2020", periods=300)}
+    data = pd.DataFrame({"a": NORMAL[:, 0], **others, "tags": [[1, 2]] * 300})
+    found = xb.explain(lambda rows: rows["a"] > 2, data.iloc[3], data, frozen="tags")
+    assert found.fixed == {"id": "too large", "day": "not numeric", "tags": "frozen"}
+    assert found.points.iloc[0, 1:].tolist() == data.iloc[3, 1:].tolist()
+
+
 def test_a_bound_on_one_column_keeps_the_range_of_the_others():
     data = np.abs(NORMAL)
 

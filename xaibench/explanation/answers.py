@@ -21,6 +21,8 @@ _FEWEST_ROUNDS, _MOST_ROUNDS = 6, 40
 _MOST_STARTS = 200
 # They stand in for leaders that fail the last checks.
 _SPARE_LEADERS = 2
+# A change that brings an answer nearer by less than this share is not worth reading.
+_SLACK = 0.001
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Search:
         self._data = _DataRows(columns, request.order)
         self._starts = self._data.starts(count)
         self.oracle = Oracle(classifier, columns, request.target, request.budget, self._starts)
-        self._pool = Pool(grid, request.k + _SPARE_LEADERS, request.order)
+        self._pool = Pool(grid, request.k + _SPARE_LEADERS, request.order, _SLACK)
         self._refiner = Refiner(grid, self.oracle, self._pool, rows, request.seed)
 
     def run(self) -> tuple[Floats, list[Any]]:
@@ -70,6 +72,8 @@ class Search:
             answers = confirm(grid, self.oracle, pool, request.k, self._doubtful())
             if answers is not None:
                 return answers
+            # A row of the data may have flipped, and the first answer must be no farther at all.
+            pool.slack = 0.0
             # If the probabilities misled, the true boundary is likely to be close by.
             refiner.suggest(guesses.scaled(grid, leaders, np.array([1.5, 1.15, 1.04, 1.01])))
 
@@ -91,7 +95,7 @@ class Search:
             before = self._pool.nearest
             refiner.round(self._spare())
             stalled = stalled + 1 if 0.997 * before <= self._pool.nearest < np.inf else 0
-            if refiner.rounds >= _FEWEST_ROUNDS and stalled >= (2 if refiner.guided else 4):
+            if refiner.rounds >= _FEWEST_ROUNDS and stalled >= refiner.patience:
                 return
             if refiner.exhausted and not len(self._pool.leaders):
                 return

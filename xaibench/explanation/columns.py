@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,9 @@ from xaibench.core.arrays import Booleans, Clusters, Floats
 from xaibench.core.errors import InputError
 from xaibench.explanation.bounds import Bounds, check_bounds, interval
 from xaibench.explanation.grid import Grid
-from xaibench.foreign.features import Feature, as_numbers, find_features, is_numeric
+from xaibench.foreign.features import LARGEST_EXACT, Feature, as_numbers, find_features, is_numeric
 from xaibench.foreign.table import Table, frame_of
 
-_LARGEST_EXACT = 2.0**53
 # With no bound, a quantity is tried up to this many times √d standard deviations away.
 _REACH = 4
 
@@ -67,7 +67,7 @@ class Columns:
         self.row = table.row(x)
         self._columns, self._cells = dict(table.frame.items()), dict(self.row.items())
         self._bounds, self._bounded = check_bounds(bounds), bounds is not None
-        self._frozen = [frozen] if isinstance(frozen, str) else list(frozen)
+        self._frozen = [frozen] if isinstance(frozen, str | Integral) else list(frozen)
         self._category_cost = category_cost
         self.features = self._find_features(table.frame, kinds)
         groups = [feature.name for feature in self.features if feature.name != ""]
@@ -131,11 +131,12 @@ class Columns:
     def matches_fixed(self) -> Booleans:
         """Whether each row of the data agrees with ``x`` in every column that is held fixed."""
         matches = np.ones(len(self.data), dtype=np.bool_)
-        for name, reason in self.fixed.items():
+        # Free text and dates are passed over, which can only let in more rows.
+        comparable = (feature for feature in self.features if feature.kind != "not numeric")
+        for name in (name for f in comparable for name in f.columns if name in self.fixed):
             column, cell = self._columns[name], self._cells[name].iloc[0]
-            if reason != "not numeric":
-                same = column.isna() if pd.isna(cell) else column == cell
-                matches &= same.to_numpy(dtype=np.bool_, na_value=False)
+            same = column.isna() if pd.isna(cell) else column == cell
+            matches &= same.to_numpy(dtype=np.bool_, na_value=False)
         return matches
 
     def _find_features(self, data: pd.DataFrame, kinds: Mapping[Any, str] | None) -> list[Feature]:
@@ -174,7 +175,7 @@ class Columns:
             low, high = interval(name, self._bounds[name], source, (low, high))
         dtype: Any = getattr(cell.dtype, "numpy_dtype", cell.dtype)
         if dtype.kind in "iu":
-            if abs(source) > _LARGEST_EXACT:
+            if abs(source) > LARGEST_EXACT:
                 return "too large"
             low, high = max(low, np.iinfo(dtype).min), min(high, np.iinfo(dtype).max)
         # An open side ends well past the data, so that every row of the data is a point.

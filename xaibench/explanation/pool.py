@@ -7,8 +7,9 @@ from xaibench.core.clusters import first_occurrences
 from xaibench.core.compiled import inlined, kernel
 from xaibench.explanation.grid import Grid
 
-# Two answers whose directions have a greater cosine than this say the same thing.
-_ALIKE = 0.95
+# Two answers say the same if their directions have a greater cosine than the first of these, or
+# than the second if the farther one has at most half as many changes.
+_ALIKE, _SAME = 0.95, 0.99
 # Answers may have this share of their features in common: the first, unless that leaves too few.
 _MOST_SHARED = (0.5, 0.67)
 # A flip adds nothing if it makes all the changes of a nearer one, by this share of each or more.
@@ -23,9 +24,13 @@ class Pool:
     Attributes:
         leaders: Up to ``count`` flips, nearest first, none of them a near copy of a nearer one.
         distances: Their distances.
+        order: The most features that a flip may change.
+        slack: A near copy with fewer changes takes a leader's place if it is farther by no more
+            than this share.
     """
 
-    def __init__(self, grid: Grid, count: int, order: int) -> None:
+    def __init__(self, grid: Grid, count: int, order: int, slack: float = 0.0) -> None:
+        self.slack = slack
         self._grid, self._count, self.order = grid, count, order
         self.clear()
 
@@ -52,7 +57,7 @@ class Pool:
         firsts = first_occurrences(np.sign(lengths).astype(np.int8))
         points, distances = points[nearest_first[firsts]], distances[nearest_first[firsts]]
         for most_shared in _MOST_SHARED:
-            chosen = _distinct(lengths[firsts], distances, self._count, most_shared)
+            chosen = _distinct(lengths[firsts], distances, self._count, most_shared, self.slack)
             if len(chosen) == self._count:
                 break
         self.leaders, self.distances = points[chosen], distances[chosen]
@@ -81,13 +86,22 @@ class NearMisses:
 
 
 @kernel
-def _distinct(lengths: Floats, distances: Floats, count: int, most_shared: float) -> Integers:
-    chosen, found = np.empty(count, np.int64), 0
+def _distinct(
+    lengths: Floats, distances: Floats, count: int, most_shared: float, slack: float
+) -> Integers:
+    """Go through the flips, nearest first, and take each that says something new."""
+    chosen, ties_until, found = np.empty(count, np.int64), np.empty(count), 0
     for row in range(len(lengths)):
-        fresh = True
-        for other in chosen[:found]:
+        if found == count and distances[row] > ties_until[-1]:
+            break
+        fresh = found < count
+        for place in range(found):
+            other = chosen[place]
             product = distances[row] * distances[other]
             if _is_near_copy(lengths[row], lengths[other], product, most_shared):
+                ties = distances[row] <= ties_until[place]
+                if ties and np.count_nonzero(lengths[row]) < np.count_nonzero(lengths[other]):
+                    chosen[place] = row
                 fresh = False
                 break
         for other in range(row if fresh else 0):
@@ -95,18 +109,16 @@ def _distinct(lengths: Floats, distances: Floats, count: int, most_shared: float
                 fresh = False
                 break
         if fresh:
-            chosen[found] = row
+            chosen[found], ties_until[found] = row, distances[row] * (1 + slack)
             found += 1
-            if found == count:
-                break
-    return chosen[:found]
+    return np.sort(chosen[:found])
 
 
 @inlined
 def _is_near_copy(
     moves: Floats, nearer: Floats, product_of_distances: float, most_shared: float
 ) -> bool:
-    """Whether they change mostly the same features, or point alike and it is not much shorter."""
+    """Whether they change mostly the same features, or point the same way."""
     own = other = shared = 0
     dot = 0.0
     for feature in range(len(moves)):
@@ -117,7 +129,7 @@ def _is_near_copy(
     cosine = dot / product_of_distances
     if shared > most_shared * max(own, other) and cosine > 0:
         return True
-    return cosine > _ALIKE and 2 * own > other
+    return cosine > (_ALIKE if 2 * own > other else _SAME)
 
 
 @inlined

@@ -15,6 +15,9 @@ from xaibench.explanation.surrogate import Surrogate
 
 # Alternatives are sought only in the first rounds, so that the later ones can refine them.
 _ROUNDS_FOR_ALTERNATIVES = 4
+# A model may round differently when it gets one row than in a batch. So a flip counts only if its
+# margin is at least this share of the source's.
+_ROUNDING = 1e-4
 
 
 class Refiner:
@@ -37,8 +40,14 @@ class Refiner:
         self._near_misses = NearMisses(grid, pool)
         self._mutator = Mutator(grid, pool.order, self._rng)
         self._surrogate = Surrogate(grid)
-        self._widest = grid.widest()
+        self._widest, self._least_margin = grid.widest(), 0.0
         self._fingerprint = self._rng.random(grid.dim)
+
+    @property
+    def patience(self) -> int:
+        """How many rounds with no gain suggest that more would bring none."""
+        # In a very wide table, it takes several rounds to try every feature once.
+        return (2 if self.guided else 4) + 4 * self._grid.dim // self._rows
 
     def resize(self, rows: int) -> None:
         """Set about how many rows a round has."""
@@ -54,7 +63,8 @@ class Refiner:
         _, firsts, repeats = np.unique(keys, return_index=True, return_inverse=True)
         distinct = points[firsts]
         reply = self._oracle.ask(distinct)
-        self._pool.add(distinct[reply.flips])
+        fragile = (reply.margins > 0) & (reply.margins < self._least_margin)
+        self._pool.add(distinct[reply.flips & ~fragile])
         self.guided |= reply.scores is not None
         if self.guided:
             self._near_misses.add(distinct[~reply.flips], reply.margins[~reply.flips])
@@ -158,6 +168,7 @@ class Refiner:
         grid, order = self._grid, self._pool.order
         if (profile.base == grid.source).all():
             self._mutator.favour(profile, reply.margins)
+            self._least_margin = _ROUNDING * abs(reply.margins[0])
         profile = dataclasses.replace(profile, radius=self._radius)
         contrasts = [reply.margins]
         if reply.scores is not None and reply.scores.shape[1] > 2:

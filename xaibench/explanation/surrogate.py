@@ -8,7 +8,7 @@ from xaibench.core.arrays import Booleans, Floats
 from xaibench.explanation.grid import Grid
 from xaibench.explanation.profiles import Profile
 
-_KEPT_VALUES = 2**23
+_KEPT_VALUES = 2**22
 _MOST_LEVELS = 50
 
 

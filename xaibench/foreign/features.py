@@ -15,6 +15,8 @@ from xaibench.foreign.one_hot import find_groups, shared_prefix
 Kind: TypeAlias = Literal[
     "continuous", "whole", "yes/no", "category", "one-hot", "constant", "not numeric"
 ]
+# Past this, a float no longer holds every whole number.
+LARGEST_EXACT = 2.0**53
 _CHOSEN_KINDS = get_args(Kind)[:5]
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 # In fewer rows, a column may have just two values by chance.
@@ -87,7 +89,7 @@ def _guess(column: "pd.Series[Any]") -> Kind:
     values = values[~np.isnan(values)]
     if not len(values) or (low := values.min()) == (high := values.max()):
         return "constant"
-    trusted = (low, high) == (0, 1) or len(values) >= _ROWS_TO_TRUST
+    trusted = (low, high) == (0, 1) or (len(values) >= _ROWS_TO_TRUST and high < LARGEST_EXACT)
     if trusted and ((values == low) | (values == high)).all():
         return "yes/no"
     return "whole" if (values == np.rint(values)).all() else "continuous"
