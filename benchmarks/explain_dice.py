@@ -1,7 +1,8 @@
 """xb.explain beside DiCE, with eight answers each. Run it as a script, with the dice extra.
 
-Distances are those of each method's nearest answer that flips, in xb.explain's measure. Times are
-CPU seconds on one thread, and leave out building DiCE's explainer. DiCE keeps its defaults.
+Each row of a table gives the distance of a method's nearest answer that flips, and the median over
+all its answers that do, in xb.explain's measure. Times are CPU seconds on one thread, and leave out
+building DiCE's explainer. DiCE keeps its defaults. An argument sets the rows for each model.
 """
 
 import contextlib
@@ -54,14 +55,15 @@ def compare(name, kind, rows):
             points = answers(data.iloc[[place]])
             seconds = time.process_time() - start
             flips = points[model.predict(points) != label] if len(points) else points
-            nearest = distances(flips, data.iloc[place], data).min(initial=np.inf)
-            yield name, kind, method, nearest, seconds
+            found = distances(flips, data.iloc[place], data) if len(flips) else [np.inf]
+            yield name, kind, method, min(found), np.median(found), seconds
 
 
 def with_ratios(medians):
-    distance, seconds = medians["distance"], medians["seconds"]
-    medians["ratio", "distance"] = distance["explain"] / distance[["random", "genetic"]].min(axis=1)
-    medians["ratio", "seconds"] = seconds["explain"] / seconds["random"]
+    for measure in ("nearest", "median"):
+        better = medians[measure][["random", "genetic"]].min(axis=1)
+        medians["ratio", measure] = medians[measure, "explain"] / better
+    medians["ratio", "seconds"] = medians["seconds", "explain"] / medians["seconds", "random"]
     return medians.to_string(float_format="%.3f")
 
 
@@ -69,7 +71,8 @@ if __name__ == "__main__":
     rows = int(sys.argv[1]) if sys.argv[1:] else 5
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         records = [line for name in TABLES for kind in MODELS for line in compare(name, kind, rows)]
-    table = pd.DataFrame(records, columns=["table", "model", "method", "distance", "seconds"])
+    measures = ["nearest", "median", "seconds"]
+    table = pd.DataFrame(records, columns=["table", "model", "method", *measures])
     for by in (["table", "model"], ["table"], ["model"], ["all"]):
-        groups = table.assign(all="").groupby([*by, "method"], sort=False)[["distance", "seconds"]]
+        groups = table.assign(all="").groupby([*by, "method"], sort=False)[measures]
         print(with_ratios(groups.median().unstack()), "\n")

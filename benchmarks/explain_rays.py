@@ -1,4 +1,4 @@
-"""How near xb.explain comes to brute force on three real models. Run it as a script."""
+"""xb.explain beside a walk along every ray, on 30 continuous columns. Run it as a script."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import xaibench as xb
 from xaibench.core.clusters import all_clusters, directions
 from xaibench.studies.breast_cancer import split
 
-MAX_ORDER, STEP = 3, 0.05
+MAX_ORDER, STEP, ROWS = 3, 0.05, 12
 MODELS = {
     "random forest": RandomForestClassifier(random_state=0),
     "gradient boosting": GradientBoostingClassifier(random_state=0),
@@ -59,12 +59,13 @@ class Counting:
 def compare(model, x, data):
     nearest = brute_force(model, x, data)
     record = {"no flip": nearest == np.inf, "with a flip": nearest < np.inf, "most calls": 0}
-    for name, budget in (("probabilities", 10_000), ("labels", None)):
+    for name in ("probabilities", "labels"):
         counting = Counting(model)
         given = counting if name == "probabilities" else counting.predict
-        found = xb.explain(given, x, data, max_order=MAX_ORDER, budget=budget)
+        found = xb.explain(given, x, data, max_order=MAX_ORDER)
         ours = found.ranking.distances.min(initial=np.inf)
         record[f"within 5%, {name}"] = nearest < np.inf and ours <= 1.05 * nearest
+        record[f"nearer by 5%, {name}"] = ours < 0.95 * nearest
         record["most calls"] = max(record["most calls"], counting.calls)
     return record
 
@@ -73,6 +74,6 @@ if __name__ == "__main__":
     train, test, labels, _ = (part.to_numpy() for part in split())
     for title, model in MODELS.items():
         model.fit(train, labels)
-        records = pd.DataFrame([compare(model, x, train) for x in test])
+        records = pd.DataFrame([compare(model, x, train) for x in test[:ROWS]])
         totals = records.sum().astype(int).to_dict() | {"most calls": records["most calls"].max()}
         print(f"{title}: {', '.join(f'{name} {value}' for name, value in totals.items())}")

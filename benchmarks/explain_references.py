@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 # A column of whole numbers with a wider range is taken as continuous, which gives a lower bound.
-_ENUMERATED = 200
+_ENUMERATED = 500
 
 
 def distances(points, x, data):
@@ -49,7 +49,7 @@ def nearest_linear(model, row, data):
             values = np.arange(column.min(), column.max() + 1)
         else:
             gain, rows = gains(name, [column.min(), column.max()])
-            if gain.max() > 0:
+            if gain.max() > 1e-12:
                 rooms.append(distances(rows, x, data)[gain.argmax()])
                 slopes.append(gain.max() / rooms[-1])
             continue

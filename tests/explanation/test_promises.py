@@ -79,6 +79,14 @@ def test_a_level_that_only_x_has_is_switched_off_with_the_rest():
     assert found.points.filter(like="home").to_numpy().tolist() == [[0, 1, 0]]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_no_level_is_switched_on_if_switching_one_off_is_enough(seed):
+    frame = pd.get_dummies(pd.DataFrame({"job": list("bcdefa") * 9}), drop_first=True)
+    found = xb.explain(lambda rows: rows["job_b"], frame[:1], frame, seed=seed)
+    assert "job b → (dropped level)" in str(found)
+    assert not found.points.any(axis=None)
+
+
 def test_a_one_hot_group_is_frozen_by_its_name_and_a_level_by_its_column():
     frame = pd.get_dummies(LOANS)
     x = frame[frame["home_rent"]][:1]

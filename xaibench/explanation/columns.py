@@ -37,6 +37,7 @@ class _Movable:
     level_cost: float = 0.0
     whole: bool = True
     single: bool = False
+    dropped: float = 0.0
     levels: list[Any] = field(default_factory=list)
 
 
@@ -207,12 +208,14 @@ class Columns:
             if not spread:
                 return "constant"
             cost = float(np.abs(np.asarray(levels[0], float) - float(levels[0][0])).max() / spread)
+        levels = [cells[allowed] for cells in levels]
         renumbered = np.append(np.where(allowed, np.cumsum(allowed) - 1, np.nan), np.nan)
         return _Movable(
             renumbered[codes[1:]],
             high=float(allowed.sum() - 1),
             level_cost=cost,
-            levels=[cells[allowed] for cells in levels],
+            dropped=_dropped_level(levels) if feature.kind == "one-hot" else 0.0,
+            levels=levels,
         )
 
     def _allowed(self, name: Hashable, cells: Any) -> Booleans:
@@ -232,6 +235,11 @@ class Columns:
 
     def _make_grid(self) -> Grid:
         return Grid(*(np.array([getattr(p, name) for p in self._parts]) for name in Grid._fields))
+
+
+def _dropped_level(levels: list[Any]) -> float:
+    cells = np.array([np.asarray(column, dtype=np.float64) for column in levels])
+    return float((cells == cells.min(axis=1, keepdims=True)).all(axis=0).argmax())
 
 
 def _array(column: "pd.Series[Any]") -> Any:

@@ -37,12 +37,12 @@ def confirm(
             return None
         doubtful, passed = doubtful[:0], []
         for start, trial in zip(starts, trials, strict=True):
-            flipped = trial[flips[start : start + len(trial)]]
-            if len(flipped) == 1 and flips[start]:
+            simpler = trial[1:][flips[start + 1 : start + len(trial)]]
+            if len(simpler):
+                waiting.append(simpler[grid.distances(simpler).argmin()])
+            elif flips[start]:
                 labels_of[trial[0].tobytes()] = labels[start : start + 1].tolist()[0]
                 passed.append(trial[0])
-            elif len(flipped):
-                waiting.append(flipped[grid.distances(flipped).argmin()])
         confirmed.add(np.reshape(passed, (-1, grid.dim)))
         bar = confirmed.nearest if calls >= _CALLS_FOR_ALTERNATIVES else confirmed.bar
         distances = grid.distances(np.reshape(waiting, (-1, grid.dim)))
@@ -65,12 +65,13 @@ def _with_changes_undone(grid: Grid, point: Floats) -> Floats:
     """The point, then the point without each change, and without its 2, 4, 8… shortest."""
     changed = np.flatnonzero(point != grid.source)
     changed, count = changed[np.argsort(np.abs(grid.lengths(point)[changed]))], len(changed)
-    if count == 1:
-        return point[None]
     several = 2 ** np.arange(1, (count - 1).bit_length())
-    undone = np.vstack(
-        [np.eye(count + 1, count, -1, np.bool_), np.arange(count) < several[:, None]]
-    )
+    singly = np.eye(count + (count > 1), count, -1, dtype=np.bool_)
+    undone = np.vstack([singly, np.arange(count) < several[:, None]])
     points = np.tile(point, (len(undone), 1))
     points[:, changed] = np.where(undone, grid.source[changed], point[changed])
-    return points
+    # Where a level was dropped, it may be enough to switch the old level off and no other on.
+    groups = changed[(grid.dropped[changed] > 0) & (point != grid.dropped)[changed]]
+    switched_off = np.tile(point, (len(groups), 1))
+    switched_off[np.arange(len(groups)), groups] = grid.dropped[groups]
+    return np.vstack([points, switched_off])

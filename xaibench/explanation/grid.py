@@ -29,6 +29,7 @@ class Grid(NamedTuple):
         level_cost: The distance to any other level, and 0 for a quantity.
         whole: Whether it takes only whole numbers, as levels do.
         single: Whether its column rounds to single precision.
+        dropped: The level of a one-hot group at which all its columns are off, or else 0.
     """
 
     source: Floats
@@ -38,6 +39,7 @@ class Grid(NamedTuple):
     level_cost: Floats
     whole: Booleans
     single: Booleans
+    dropped: Floats
 
     @property
     def dim(self) -> int:
@@ -71,11 +73,11 @@ class Grid(NamedTuple):
 
     def points(self, offsets: Floats) -> Floats:
         """The nearest legal points. A feature stops at its bound while the others go on."""
-        return _points(offsets, *self)
+        return _points(offsets, self)
 
     def values(self, features: Integers, offsets: Floats, distances: Floats) -> Floats:
         """The same for single features, each within a point that lies at about that distance."""
-        return _values(features, offsets, distances, *self)
+        return _values(features, offsets, distances, self)
 
     def cut(self, points: Floats, order: int) -> Floats:
         """The points with only their ``order`` longest moves."""
@@ -125,49 +127,25 @@ def _distances(points: Floats, source: Floats, scale: Floats, level_cost: Floats
 
 
 @kernel
-def _points(
-    offsets: Floats,
-    source: Floats,
-    scale: Floats,
-    low: Floats,
-    high: Floats,
-    level_cost: Floats,
-    whole: Booleans,
-    single: Booleans,
-) -> Floats:
+def _points(offsets: Floats, grid: Grid) -> Floats:
+    source, scale, low, high, level_cost, whole, single, _ = grid
     points = np.empty(offsets.shape)
-    for row in range(len(offsets)):
+    for row, moves in enumerate(offsets):
         square = 0.0
-        for j in range(len(source)):
-            value = min(max(source[j] + scale[j] * offsets[row, j], low[j]), high[j])
+        for j, move in enumerate(moves):
+            value = min(max(source[j] + scale[j] * move, low[j]), high[j])
             square += 0.0 if level_cost[j] > 0 else ((value - source[j]) / scale[j]) ** 2
-        for j in range(len(source)):
+        distance = np.sqrt(square)
+        for j, move in enumerate(moves):
             points[row, j] = _legal(
-                offsets[row, j],
-                square**0.5,
-                source[j],
-                scale[j],
-                low[j],
-                high[j],
-                whole[j],
-                single[j],
+                move, distance, source[j], scale[j], low[j], high[j], whole[j], single[j]
             )
     return points
 
 
 @kernel
-def _values(
-    features: Integers,
-    offsets: Floats,
-    distances: Floats,
-    source: Floats,
-    scale: Floats,
-    low: Floats,
-    high: Floats,
-    _level_cost: Floats,
-    whole: Booleans,
-    single: Booleans,
-) -> Floats:
+def _values(features: Integers, offsets: Floats, distances: Floats, grid: Grid) -> Floats:
+    source, scale, low, high, _, whole, single, _ = grid
     values = np.empty(len(features))
     for row, j in enumerate(features):
         values[row] = _legal(
