@@ -53,7 +53,6 @@ def test_a_lost_scheduler_stops_the_run_with_the_way_to_resume(tmp_path, monkeyp
         with distributed.LocalCluster(dashboard_address=None, protocol="tcp", **layout) as local:
             running = threads.submit(xb.run, slow, scheduler=local.scheduler_address, **options)
             wait_until(lambda: count_lines(tmp_path) or running.done())
-            local.sync(local.scheduler.close)
         with pytest.raises(Stopped, match=r"(?s)scheduler at .* was lost.*--resume"):
             running.result(timeout=60)
 
