@@ -34,6 +34,12 @@ def python_blocks(page):
     return re.findall(r"^```python\n(.*?)^```", read(page), flags=re.DOTALL | re.MULTILINE)
 
 
+def run_examples(page, examples, folder):
+    shutil.copytree(examples, folder / "examples")
+    (folder / "page.py").write_text("\n".join([STRICT, *python_blocks(page)]), encoding="utf-8")
+    return subprocess.run([sys.executable, "page.py"], cwd=folder, capture_output=True, text=True)
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", read(page), flags=re.MULTILINE)
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
@@ -41,9 +47,7 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if python_blocks(p)], ids=lambda p: p.name)
 def test_the_examples_run(page, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    (tmp_path / "page.py").write_text("\n".join([STRICT, *python_blocks(page)]), encoding="utf-8")
-    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
+    done = run_examples(page, ROOT / "examples", tmp_path)
     assert done.returncode == 0, done.stderr
 
 

@@ -22,6 +22,9 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
+          # The examples of the last release are read from its commit.
+          fetch-depth: 0
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: bash .ci/run
 
   other-systems:

@@ -1,0 +1,43 @@
+"""The Python examples in the docs of release 0.1 still run. `.ci/run` names this file.
+
+It needs the git history, which `make test` does not.
+"""
+
+import io
+import subprocess
+import tarfile
+
+import pytest
+
+from tests.test_docs import ROOT, python_blocks, run_examples
+
+RELEASE = "556c9c0"
+PAGES = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ["explain", "rivals", "running", "stability", "task", "your-method"]),
+]
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    archive = subprocess.check_output(
+        ["git", "archive", RELEASE, "README.md", "docs", "examples"], cwd=ROOT
+    )
+    tarfile.open(fileobj=io.BytesIO(archive)).extractall(folder, filter="data")
+    return folder
+
+
+def test_no_page_is_forgotten(release):
+    pages = {
+        page.relative_to(release).as_posix()
+        for page in release.rglob("*.md")
+        if python_blocks(page)
+    }
+    assert pages == set(PAGES)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_examples_still_run(page, release, tmp_path):
+    done = run_examples(release / page, release / "examples", tmp_path)
+    assert done.returncode == 0, done.stderr
