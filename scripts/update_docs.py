@@ -2,8 +2,8 @@
 
     python scripts/update_docs.py
 
-A generated part of a page lies between ``<!-- NAME -->`` and ``<!-- /NAME -->``. A test fails if one
-is out of date.
+A generated part of a page lies between ``<!-- NAME -->`` and ``<!-- /NAME -->``. A test fails if
+one is out of date.
 """
 
 import re

@@ -12,10 +12,8 @@ import pytest
 from tests.test_docs import ROOT, python_blocks, run_examples
 
 RELEASE = "556c9c0"
-PAGES = [
-    "README.md",
-    *(f"docs/{name}.md" for name in ["explain", "rivals", "running", "stability", "task", "your-method"]),
-]
+NAMES = "explain", "reproduce-table", "rivals", "running", "stability", "task", "your-method"
+PAGES = ["README.md", *(f"docs/{name}.md" for name in NAMES)]
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +22,8 @@ def release(tmp_path_factory):
     archive = subprocess.check_output(
         ["git", "archive", RELEASE, "README.md", "docs", "examples"], cwd=ROOT
     )
-    tarfile.open(fileobj=io.BytesIO(archive)).extractall(folder, filter="data")
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
     return folder
 
 

@@ -74,7 +74,8 @@ class RayWalker:
             self._notes.update(self._coarse_walk())
         inside, parts = self._notes["inside"], self._notes["parts"]
         fine = np.arange(1, inside * parts + 1) / parts
-        return np.concatenate([fine, np.arange(inside, COARSE_STEPS) + 1]) * self._coarse_step
+        stops: Floats = np.concatenate([fine, np.arange(inside, COARSE_STEPS) + 1.0])
+        return stops * self._coarse_step
 
     def _coarse_walk(self) -> dict[str, int]:
         """How many coarse steps lie inside the k-th distance, and how many parts each is cut in."""

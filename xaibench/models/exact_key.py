@@ -161,8 +161,7 @@ def _wanted_of_a_partner(needed: Floats, gains: Floats, free: int) -> tuple[Floa
 
 def _partners(gains: Floats, wanted: Floats) -> Booleans:
     """For each column of ``wanted``, the candidates that gain as much against some class."""
-    enough: Booleans = (gains[:, None, :] >= wanted[:, :, None]).any(axis=0)
-    return enough
+    return np.asarray((gains[:, None, :] >= wanted[:, :, None]).any(axis=0))
 
 
 def moves_of(clusters: Clusters) -> Integers:

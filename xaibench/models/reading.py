@@ -94,9 +94,9 @@ class TreeReading:
         children[swapped] = children[swapped, ::-1]
 
         nodes = roots, np.where(moving, features, 0), children
-        roots, features, children = (indices.astype(np.uint32) for indices in nodes)
+        firsts, tested, onward = (indices.astype(np.uint32) for indices in nodes)
         base, logits = np.zeros(values.shape[1]), ensemble.raw is not None
-        self._trees = Trees(roots, features, restated, children, values, base, logits)
+        self._trees = Trees(firsts, tested, restated, onward, values, base, logits)
         if ensemble.raw:
             self._trees = replace(self._trees, base=self._base(ensemble.raw, encode, typical))
 
@@ -134,8 +134,8 @@ class TreeReading:
         features = followed[columns]
         # One row of a probe tries a threshold of every feature.
         by_feature = np.argsort(features, kind="stable")
-        rows = np.empty(len(features), dtype=np.int64)
-        rows[by_feature] = np.arange(len(rows)) - np.searchsorted(*[features[by_feature]] * 2)
+        rows, in_order = np.empty(len(features), dtype=np.int64), features[by_feature]
+        rows[by_feature] = np.arange(len(rows)) - np.searchsorted(in_order, in_order)
         probe = np.tile(typical, (rows.max(initial=0) + 1, 1))
 
         low, high = (_ranks(typical + side * _SPAN * scale)[features] for side in (-1, 1))

@@ -35,7 +35,8 @@ class _PosterFunnel(Boundary):
         return self.radii.margins(rows, self.frame)
 
     def distances(self, clusters: Clusters) -> Floats:
-        return LEAST_RADIUS + self.costs(clusters) * self.slope
+        distances: Floats = LEAST_RADIUS + self.costs(clusters) * self.slope
+        return distances
 
     def nearest(self, k: int) -> Clusters:
         return self.costs.nearest(k)
@@ -62,7 +63,7 @@ class Published(Space):
             max_distance=LEAST_RADIUS + 2 * dim**2 * self._slope,
             black_box=self._funnel.model(label=0).limited_to(access),
             answer_key=self._funnel.key(),
-            make_background=partial(seen.uniform, -DATA_RANGE, DATA_RANGE, (BACKGROUND_ROWS, dim)),
+            make_background=partial(_uniform_rows, seen, dim),
         )
 
     @property
@@ -113,6 +114,10 @@ class Published(Space):
 
     def __repr__(self) -> str:
         return f"Published(dim={self.dim}, instance={self.instance}, access={self.access!r})"
+
+
+def _uniform_rows(stream: np.random.RandomState, dim: int) -> Floats:
+    return stream.uniform(-DATA_RANGE, DATA_RANGE, (BACKGROUND_ROWS, dim))
 
 
 @dataclass(order=True, slots=True)

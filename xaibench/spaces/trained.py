@@ -4,6 +4,7 @@
 """
 
 import itertools
+from dataclasses import replace
 from functools import cache, partial
 from importlib.resources import files
 from typing import Any
@@ -94,7 +95,7 @@ def frozen_classifier(family: str, dim: int) -> Classifier:
     arrays = frozen(f"{family}-{dim}")
     if "widths" in arrays:
         return Network(**arrays)
-    return Trees(**arrays | {"logits": bool(arrays["logits"])})
+    return replace(Trees(**arrays), logits=bool(arrays["logits"]))
 
 
 @cache
