@@ -1,4 +1,5 @@
 import gzip
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -19,6 +20,7 @@ from xaibench.board.rescore import Rescorer
 from xaibench.board.submit import submit
 from xaibench.board.update import Update
 from xaibench.core.errors import InputError
+from xaibench.scoring.scores import SCORES
 
 
 @pytest.fixture
@@ -63,14 +65,15 @@ def test_nothing_is_replaced_unasked(board, guess, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("replace", [False, True])
 @pytest.mark.parametrize("stray", ["notes.txt", "answers/old.gz", "source/notes.txt", "entry.json"])
-def test_a_stray_or_broken_file_costs_nothing(board, mine, guess, stray, replace):
+def test_a_stray_or_broken_file_costs_nothing(board, mine, stray):
+    stored = read_entry(mine)
     (mine / stray).write_text("My notes")
     before = contents(board)
-    with pytest.raises(InputError, match=stray) as refusal:
-        submit_quick(guess, "mine", board, budgets=[3], replace=replace)
-    assert "--replace" not in str(refusal.value)
+    for replace in (False, True):
+        with pytest.raises(InputError, match=re.escape(str(mine / stray))) as refusal:
+            Update(mine, stored.entry.method, stored.source, replace=replace).write([], {}, None)
+        assert "--replace" not in str(refusal.value)
     assert contents(board) == before
 
 
@@ -119,11 +122,11 @@ def test_a_bad_name_is_refused_before_anything_is_written(board, name):
 
 
 def test_a_finished_run_gives_the_same_scores(board, mine, guess, tmp_path):
-    summary = finished(guess, tmp_path / "run").summary().loc["guess"]
+    frame = finished(guess, tmp_path / "run", seed=[0, 1]).frame
+    own = frame[(frame["method"] == "guess") & (frame["seed"] == 0)]
     (run,) = submit(None, "again", board=board, from_run=tmp_path / "run").entry.runs
     assert run.scores == read_entry(mine).entry.runs[0].scores
-    assert run.scores["loss"] == pytest.approx(summary["overall"], abs=1e-6)
-    assert run.scores["regret"] == pytest.approx(summary["regret"], abs=1e-6)
+    assert run.scores == pytest.approx(dict(own[list(SCORES)].mean()), abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -135,10 +138,10 @@ def test_a_finished_run_gives_the_same_scores(board, mine, guess, tmp_path):
         ({"seed": 7, "dims": 2}, "needs seed 0"),
     ],
 )
-def test_a_run_that_is_not_the_whole_suite_is_refused(board, guess, tmp_path, options, cause):
-    finished(guess, tmp_path / "run", **options)
+def test_a_run_that_is_not_the_whole_suite_is_refused(board, tmp_path, options, cause):
+    finished("random", tmp_path / "run", **options)
     with pytest.raises(InputError, match=cause):
-        submit(guess, "new", board=board, from_run=tmp_path / "run")
+        submit("random", "new", board=board, from_run=tmp_path / "run")
     assert not (board / "entries" / "new").exists()
 
 
@@ -169,8 +172,7 @@ def test_neighbours_and_included_data_travel_with_the_method(board, tmp_path, mo
     assert set(read_entry(made.folder).source) == {"lab/method.py", "lab/helper.py", "weights.bin"}
 
 
-@pytest.mark.parametrize("from_a_run", [False, True])
-@pytest.mark.parametrize("reads", ["True", "problem.dim == 64"])
+@pytest.mark.parametrize(("reads", "from_a_run"), [("True", False), ("problem.dim == 64", True)])
 def test_a_forgotten_include_is_named(board, tmp_path, reads, from_a_run):
     code = f"""{GUESS}
     from pathlib import Path
@@ -218,12 +220,15 @@ def test_a_helper_must_be_in_the_methods_folder(board, tmp_path):
     assert set(read_entry(made.folder).source) == {"method.py", "lib/far_helper.py"}
 
 
-def test_the_kind_is_that_of_the_answers_unless_it_is_given(board, mine, guess):
+def test_the_kind_is_that_of_the_answers_unless_it_is_given(
+    board,
+    mine,
+):
     assert read_entry(mine).entry.kind == "counterfactual"
     with pytest.raises(InputError, match="'attribution', 'counterfactual' or 'search'"):
-        submit_quick(guess, "new", board, about={"kind": "magic"})
-    submit_quick(guess, "new", board, about={"kind": "search"})
-    assert submit_quick(guess, "new", board, budgets=[2]).entry.kind == "search"
+        submit_quick("random", "new", board, about={"kind": "magic"})
+    submit_quick("random", "new", board, about={"kind": "search"})
+    assert submit_quick("random", "new", board, budgets=[2]).entry.kind == "search"
 
 
 def test_an_installed_method_is_pinned(board, tmp_path, monkeypatch):

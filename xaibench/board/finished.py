@@ -49,17 +49,19 @@ def rows_by_track(
     """The method's rows on each track that the run set out to cover, in the suite's order."""
     rows: Rows = defaultdict(list)
     for row in results.rows():
-        if row["method"] == method and suite in (None, row["suite"]):
+        if (row["method"], row["seed"]) == (method, SEED) and suite in (None, row["suite"]):
             check_choice("suite", row["suite"], SUITES)
-            revision = SUITES[row["suite"]].revision
-            if (row["seed"], row["revision"]) != (SEED, revision):
+            if row["revision"] != (revision := SUITES[row["suite"]].revision):
                 raise InputError(
-                    f"An entry needs seed {SEED} and revision {revision} of {row['suite']}, and "
-                    f"that run has seed {row['seed']} and revision {row['revision']}."
+                    f"An entry needs revision {revision} of {row['suite']}, and that run has "
+                    f"revision {row['revision']}."
                 )
             rows[row["suite"], row["budget_per_dim"]].append(row)
     if not rows:
-        raise InputError(f"That run has no cell of {method} on {suite or 'any suite'}.")
+        raise InputError(
+            f"An entry needs seed {SEED}, and that run has no such cell of {method} on "
+            f"{suite or 'any suite'}."
+        )
     chosen: Rows = {}
     for name in {name for name, _ in rows}:
         order = {space: place for place, space in enumerate(spaces_of(SUITES[name]))}

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from xaibench.board.answers import encode_answers, space_of
+from xaibench.board.checked import Cells
 from xaibench.board.code import Captured, capture, unpacked
 from xaibench.board.documents import validate
-from xaibench.board.entry import SEED, TIMEOUT, Entry, StatedRun, Track, check_name
+from xaibench.board.entry import SEED, TIMEOUT, Entry, StatedRun, Track, TrackKey, check_name
 from xaibench.board.finished import Rows, name_in, rows_by_track, spec_in
 from xaibench.board.machine import describe_cpu, package_versions
 from xaibench.board.repeats import MOST_DIFFERING, same_answer
@@ -88,24 +89,16 @@ def submit(
     else:
         run_name = name_in(results, captured)
     rows = rows_by_track(results, run_name, suite, budgets)
-    loaded = results.manifest.methods[run_name]
     every_row = [row for cells in rows.values() for row in cells]
-
-    # Scored as verify will score them, so that an entry that it would reject is never made.
     answers = {track: encode_answers(cells) for track, cells in rows.items()}
-    rescorer, runs, origin = Rescorer(), [], from_run or folder
-    for track in sorted(rows):
-        cells = rescorer.rescore(track, answers[track], origin)
-        stated = StatedRun(
-            **dict(_track(*track)),
-            revision=SUITES[track[0]].revision,
-            scores=mean_scores(cells),
-            failures=int(cells["failed"].sum()),
-            packages=package_versions(loaded.packages),
-            # A finished run may come from another machine.
-            cpu="" if from_run else describe_cpu(),
-        )
-        runs.append(stated)
+    packages = package_versions(results.manifest.methods[run_name].packages)
+    cpu = "" if from_run else describe_cpu()  # A finished run may come from another machine.
+    # Scored as verify will score them, so that an entry that it would reject is never made.
+    rescorer = Rescorer()
+    runs = [
+        _stated(track, rescorer.rescore(track, answers[track], from_run or folder), packages, cpu)
+        for track in sorted(rows)
+    ]
     try:
         _check_runnable(captured, every_row)
     except InputError:
@@ -123,6 +116,17 @@ def submit(
 
 def _track(suite: str, budget_per_dim: int) -> Track:
     return validate(Track, {"suite": suite, "budget_per_dim": budget_per_dim}, REFUSAL)
+
+
+def _stated(track: TrackKey, cells: Cells, packages: dict[str, str], cpu: str) -> StatedRun:
+    return StatedRun(
+        **dict(_track(*track)),
+        revision=SUITES[track[0]].revision,
+        scores=mean_scores(cells),
+        failures=int(cells["failed"].sum()),
+        packages=packages,
+        cpu=cpu,
+    )
 
 
 def _run_copy(

@@ -77,13 +77,13 @@ class Update:
             old = self.check(answers)
             kept = [_restated(old, run, rescorer) for run in self._kept(old, answers) if old]
             listed = sorted([*kept, *runs], key=lambda run: run.track)
-            notes = {n.track: n for n in (*(old.entry.left_out if old else ()), *self.left_out)}
+            every_note = *(old.entry.left_out if old else ()), *self.left_out
+            notes = {note.track: note for note in every_note}
+            not_run = sorted(notes.keys() - {run.track for run in listed})
             fields = (dict(old.entry) if old else {}) | self._fields()
             fields["kind"] = fields.get("kind") or kind
             fields["runs"] = listed
-            fields["left_out"] = [
-                notes[t] for t in sorted(notes.keys() - {r.track for r in listed})
-            ]
+            fields["left_out"] = [notes[track] for track in not_run]
             entry = validate(Entry, fields, REFUSAL)
             if old is None:
                 write_entry(self.folder, entry, answers, self.source)
@@ -117,10 +117,9 @@ class Update:
         return old
 
     def _kept(self, old: Stored | None, tracks: Collection[TrackKey]) -> list[StatedRun]:
-        same_code = old and old.entry.method == self.method
-        return (
-            [run for run in old.entry.runs if run.track not in tracks] if old and same_code else []
-        )
+        if old is None or old.entry.method != self.method:
+            return []
+        return [run for run in old.entry.runs if run.track not in tracks]
 
     def _changed_texts(self, old: Stored) -> dict[str, str]:
         texts = {name: getattr(old.entry, name) for name in self.about}
