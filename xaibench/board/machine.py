@@ -2,11 +2,11 @@
 
 import contextlib
 import importlib.metadata
+import os
 import platform
 from collections.abc import Iterable
 
 import llvmlite.binding
-import numba
 import numpy as np
 import threadpoolctl
 
@@ -31,7 +31,7 @@ def describe_cpu() -> str:
     simd = np.show_config(mode="dicts")["SIMD Extensions"].get("found") or ["baseline"]
     return (
         f"{platform.system()} {host}, BLAS {'/'.join(sorted(blas)) or 'unknown'}, "
-        f"NumPy {simd[-1]}, Numba {numba.config.CPU_NAME or host}"
+        f"NumPy {simd[-1]}, Numba {os.environ.get('NUMBA_CPU_NAME') or host}"
     )
 
 

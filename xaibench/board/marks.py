@@ -70,7 +70,7 @@ def update_marks(board: Path, stored: Stored, changes: Mapping[TrackKey, Mark | 
     for (suite, budget), mark in {**old.of(stored), **changes}.items():
         if mark:
             fields = dict(mark) | {"suite": suite, "budget_per_dim": budget}
-            runs[stored.digests[suite, budget]] = RunMark(**fields)
+            runs[stored.digests[suite, budget]] = RunMark.model_validate(fields)
     entries = {
         digest: mark for digest, mark in old.entries.items() if digest != stored.format_1_digest
     }
