@@ -1,4 +1,4 @@
-"""A benchmark for explanation methods, on generated models whose right answer is known."""
+"""A benchmark for explanation methods, on models whose nearest flips are known exactly."""
 
 import lazy_loader
 

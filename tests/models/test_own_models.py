@@ -177,7 +177,12 @@ def test_early_stopping_and_bare_boosters():
     stopped.fit(data[:200], labels[:200], eval_set=[(data[200:], labels[200:])], verbose=False)
     assert stopped.best_iteration + 1 < stopped.get_booster().num_boosted_rounds()
     light = fitted(kinds.lightgbm(), data, labels).booster_
+    library, three = pytest.importorskip("xgboost"), table(3, classes=3)[1]
+    hard = library.train(
+        {"objective": "multi:softmax", "num_class": 3}, library.DMatrix(data, three)
+    )
     for model, predict in [
+        (hard, hard.inplace_predict),
         (stopped, stopped.predict),
         (stopped.get_booster(), lambda rows: stopped.get_booster().inplace_predict(rows) > 0.5),
         (light, lambda rows: light.predict(rows) > 0.5),
@@ -238,6 +243,20 @@ def test_what_cannot_be_read_exactly_is_measured(model, why):
     assert why in spaces.why_measured
     assert not spaces.space(0).exact
     check_against_predict(spaces.space(0), model.predict, steps=100)
+
+
+class Partial(tree.DecisionTreeClassifier):
+    def predict(self, X):
+        return super().predict(X) ^ (X[:, -1] == 1)
+
+
+def test_a_copy_that_is_wrong_only_for_a_rare_fixed_value_is_not_used_there():
+    data, labels = table(4, rows=2000)
+    data[:, -1] = np.arange(2000) == 7
+    spaces = OwnModel(fitted(Partial(max_depth=3), data, labels), data)
+    assert spaces.space(6).exact
+    with pytest.raises(xb.InputError, match="does not match its own output around the row 7"):
+        spaces.space(7)
 
 
 def test_a_function_gets_a_measured_key_equal_to_the_exact_one():

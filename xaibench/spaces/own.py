@@ -110,6 +110,8 @@ class OwnModel:
         source = rows.values_of(row)[0]
         if gaps := [self.features[place] for place in np.flatnonzero(np.isnan(source))]:
             raise InputError(f"The row has no value in {gaps}, so those features cannot move.")
+        if self._copy and self.fixed:
+            self._copy.check_around(row, source)
         model = self._model(row, source)
         label = int(model.labels(source[None])[0])
         space = ModelSpace(

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from xaibench.core.arrays import Floats
+from xaibench.core.errors import InputError
 from xaibench.foreign.libraries import is_instance
 from xaibench.models.classifier import Classifier
 from xaibench.models.pipelines import inputs_of, unwrap
@@ -44,19 +45,26 @@ class ExactCopy:
             # Libraries change what they store. The model itself still works, so it can be measured.
             raise Unreadable(f"reading it failed ({type(error).__name__}: {error})") from error
 
-        theirs, classes = rows.sample.probabilities, rows.classifier.classes or [0, 1]
-        ours = softmax(scores, axis=1) if logits else scores / scores.sum(axis=1, keepdims=True)
-        second, first = np.sort(ours, axis=1)[:, -2:].T
-        labels_agree = len(classes) == ours.shape[1] and bool(
-            (np.take(classes, scores.argmax(axis=1)) == rows.sample.labels)[
-                first - second > _TOLERANCE
-            ].all()
+        sample = rows.sample
+        same_labels, self.has_probabilities = self._compare(
+            scores, logits, sample.labels, sample.probabilities
         )
-        self.has_probabilities = (
-            labels_agree and theirs is not None and bool(np.abs(ours - theirs).max() <= _TOLERANCE)
-        )
-        if not (self.has_probabilities or (labels_agree and self._scores_agree(model, scores))):
+        # Labels alone are weak evidence, so they suffice only where the model shows nothing else.
+        if not (self.has_probabilities or (same_labels and self._scores_agree(model, scores))):
             raise Unreadable("what could be read of it does not match its own output")
+
+    def check_around(self, row: pd.DataFrame, source: Floats) -> None:
+        """Compare once more for this row, whose fixed columns may hold what the sample did not."""
+        points = np.vstack([source, self._rows.sample.points[:, 0]])
+        rows, copy = self._rows.whole_rows(row, points), self.at(row, source)
+        original = self._rows.classifier
+        outputs = original.labels(rows), original.probabilities(rows)
+        same_labels, same_probabilities = self._compare(copy.scores(points), copy.logits, *outputs)
+        if not (same_probabilities if self.has_probabilities else same_labels):
+            raise InputError(
+                "What was read of the model does not match its own output around the row "
+                f"{row.index[0]!r}. Pass a function that calls the model, to get a measured key."
+            )
 
     def at(self, row: pd.DataFrame, source: Floats) -> Classifier:
         """The copy around a row, whose fixed columns it takes as they are."""
@@ -76,11 +84,25 @@ class ExactCopy:
             scores.append(copy.scores(points))
         return np.vstack(scores), copy.logits
 
+    def _compare(
+        self, scores: Floats, logits: bool, labels: Any, probabilities: Floats | None
+    ) -> tuple[bool, bool]:
+        """Whether scores give those labels, except near a tie, and those probabilities too."""
+        ours = softmax(scores, axis=1) if logits else scores / scores.sum(axis=1, keepdims=True)
+        classes = self._rows.classifier.classes or list(range(ours.shape[1]))
+        if len(classes) != ours.shape[1]:
+            return False, False
+        second, first = np.sort(ours, axis=1)[:, -2:].T
+        agree = np.take(classes, scores.argmax(axis=1)) == labels
+        if not agree[first - second > _TOLERANCE].all():
+            return False, False
+        return True, probabilities is not None and np.allclose(ours, probabilities, 0, _TOLERANCE)
+
     def _scores_agree(self, model: Any, scores: Floats) -> bool:
-        """Whether the model has a decision function, with the same differences between classes."""
-        if not hasattr(model, "decision_function"):
-            return False
+        """Whether the model's decision function, if it has one, gives the same scores."""
         sample = self._rows.sample
+        if not hasattr(model, "decision_function"):
+            return sample.probabilities is None
         rows = self._rows.table.frame.iloc[sample.places]
         whole = self._rows.whole_rows(rows, sample.points.reshape(len(scores), -1))
         theirs = np.asarray(model.decision_function(self._rows.classifier.as_input(whole)))
