@@ -20,11 +20,13 @@ def record(model, data, row, nearest):
     found = xb.explain(model, x, data)
     points = found.points
     undone = [points[points[name] != x[name]].assign(**{name: x[name]}) for name in data]
+    undone = pd.concat(undone)
+    undone = undone[is_legal(undone, data)]
     return {
         "answers": len(points),
         "flip": (model.predict(points) != found.label).sum() if len(points) else 0,
         "legal": is_legal(points, data).sum(),
-        "needless": (model.predict(pd.concat(undone)) != found.label).sum() if len(points) else 0,
+        "needless": (model.predict(undone) != found.label).sum() if len(points) else 0,
         "ratio": distances(points, x, data).min(initial=np.inf) / nearest,
     }
 

@@ -21,8 +21,11 @@ def distances(points, x, data):
 
 
 def is_legal(points, data):
-    """Whether each row has only known categories, whole numbers where due, and values in range."""
+    """Whether each row has known categories, whole numbers where due, and values in range."""
     legal = np.ones(len(points), dtype=bool)
+    # No day is both a holiday and a working day.
+    if "holiday" in data:
+        legal &= (points["holiday"] + points["workingday"] < 2).to_numpy()
     for name, column in data.items():
         if column.dtype.kind == "O" or column.nunique() == 2:
             legal &= points[name].isin(column).to_numpy()

@@ -44,6 +44,8 @@ def _table(found: Explanation) -> list[str]:
     assert found.ranking.distances is not None
     before = {name: column.array[0] for name, column in found.x.items()}
     points = {name: column.array for name, column in found.points.items()}
+    moved = found.x.columns[found.ranking.clusters.any(axis=0)]
+    shown = {name: _old_value(before[name], points[name]) for name in moved}
     rows = [("rank", "distance", "class", "changes")]
     for place, cluster in enumerate(found.ranking.clusters):
         after = {name: points[name][place] for name in found.x.columns[cluster != 0]}
@@ -51,7 +53,7 @@ def _table(found: Explanation) -> list[str]:
             change
             for feature in found.features
             if not after.keys().isdisjoint(feature.columns)
-            for change in _changes(feature, before, after)
+            for change in _changes(feature, before, shown, after)
         ]
         distance, label = found.ranking.distances[place], found.labels[place]
         rows.append((str(place + 1), f"{distance:.4g}", str(label), "; ".join(changes)))
@@ -63,7 +65,9 @@ def _table(found: Explanation) -> list[str]:
     ]
 
 
-def _changes(feature: Feature, before: dict[Any, Any], after: dict[Any, Any]) -> list[str]:
+def _changes(
+    feature: Feature, before: dict[Any, Any], shown: dict[Any, str], after: dict[Any, Any]
+) -> list[str]:
     changed = [name for name in feature.columns if name in after]
     if feature.kind == "one-hot" and feature.name != "":
         turned = {
@@ -72,16 +76,27 @@ def _changes(feature: Feature, before: dict[Any, Any], after: dict[Any, Any]) ->
         if len(turned) == len(changed):
             dropped = "(dropped level)"
             return [f"{feature.name} {turned.get(False, dropped)} → {turned.get(True, dropped)}"]
-    return [f"{_column(name)} {_move(before[name], after[name])}" for name in changed]
+    return [f"{_column(name)} {shown[name]} → {_exact(after[name])}" for name in changed]
 
 
-def _move(before: Any, after: Any) -> str:
-    if not isinstance(after, float | np.floating):
-        return f"{before} → {after}"
-    exact = np.format_float_positional(after, trim="-")
-    # The old value is only for comparison, so it gets no more decimals than that takes.
-    decimals = max(len(exact.partition(".")[2]), 2 - int(np.log10(abs(after - before))))
-    return f"{np.format_float_positional(before, decimals, trim='-')} → {exact}"
+def _exact(value: Any) -> str:
+    if isinstance(value, float | np.floating):
+        return np.format_float_positional(value, trim="-")
+    return str(value)
+
+
+def _old_value(before: Any, afters: Any) -> str:
+    """It is only for comparison, so it gets as many decimals as that takes."""
+    if not isinstance(before, float | np.floating) or not isinstance(
+        afters[0], float | np.floating
+    ):
+        return str(before)
+    decimals = max(
+        max(len(_exact(after).partition(".")[2]), 2 - int(np.log10(abs(after - before))))
+        for after in afters
+        if after != before
+    )
+    return np.format_float_positional(before, decimals, trim="-")
 
 
 def _assumptions(found: Explanation) -> list[str]:

@@ -103,7 +103,7 @@ class Explanation:
         from xaibench.plots.features import cluster_map
 
         moved = self._moved()
-        return cluster_map(self.ranking.clusters[:, moved], list(self.x.columns[moved]), ax)
+        return cluster_map(self.ranking.clusters[:, moved], list(self._plot_names()[moved]), ax)
 
     def plot_importances(self, ax: Axes | None = None) -> Axes:
         """Draw the importances as bars.
@@ -118,7 +118,13 @@ class Explanation:
         """
         from xaibench.plots.features import importance_bars
 
-        return importance_bars(self.importances[self._moved()], "mean of the clusters", ax)
+        values = self.importances.set_axis(self._plot_names())
+        return importance_bars(values[self._moved()], "mean of the clusters", ax)
+
+    def _plot_names(self) -> pd.Index[Any]:
+        # A category has no up or down, so it must not be read as raised.
+        suffixes = {"category": " (any change)"}
+        return pd.Index([f"{name}{suffixes.get(kind, '')}" for name, kind in self.kinds.items()])
 
     def _moved(self) -> np.ndarray[Any, np.dtype[np.bool_]]:
         if not len(self.ranking):
