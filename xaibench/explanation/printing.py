@@ -44,7 +44,7 @@ def _table(found: Explanation) -> list[str]:
     assert found.ranking.distances is not None
     before = {name: column.array[0] for name, column in found.x.items()}
     points = {name: column.array for name, column in found.points.items()}
-    moved = found.x.columns[found.ranking.clusters.any(axis=0)]
+    moved = found.x.columns[np.flatnonzero(found.ranking.clusters.any(axis=0))]
     shown = {name: _old_value(before[name], points[name]) for name in moved}
     rows = [("rank", "distance", "class", "changes")]
     for place, cluster in enumerate(found.ranking.clusters):
