@@ -11,7 +11,7 @@ test: .venv/with-test
 
 # As plain Python, the kernels fail on an index out of bounds, which compiled code does not check.
 test-uncompiled: .venv/with-test
-	NUMBA_DISABLE_JIT=1 $(BIN)/pytest tests/test_kernels.py $(ARGS)
+	NUMBA_DISABLE_JIT=1 $(BIN)/pytest tests/test_kernels.py tests/explanation/test_kernels.py $(ARGS)
 
 # mypy also reads the code that uses torch, so it needs those extras' libraries.
 lint: .venv/with-lint .venv/with-test .venv/with-text .venv/with-torch
