@@ -65,9 +65,6 @@ def rows_of(stored: Stored, checked: Checked, run: StatedRun, rescorer: Rescorer
             kind="reference" if entry.baseline else entry.kind,
             suite=run.suite,
             revision=run.revision,
-            family=answer["family"],
-            dim=answer["dim"],
-            instance=answer["instance"],
             seed=SEED,
             budget_per_dim=run.budget_per_dim,
             budget=run.budget_per_dim * space.dim,
@@ -76,8 +73,5 @@ def rows_of(stored: Stored, checked: Checked, run: StatedRun, rescorer: Rescorer
             max_order=space.max_order,
             order=int(cell["order"]),
             **score_fields(Score(*cell[list(SCORES)].item())),
-            status=answer["status"],
-            queries=answer["queries"],
-            seconds=answer["seconds"],
-            clusters=answer["clusters"],
+            **answer,  # type: ignore[typeddict-item]
         )
