@@ -6,10 +6,10 @@ import pytest
 import xaibench as xb
 from tests import naive
 from xaibench.search.frontier import EXACT_TIE, Frontier
-from xaibench.search.group_tests import interacting_pairs
 from xaibench.search.ledger import Ledger
+from xaibench.search.local.group_tests import interacting_pairs
+from xaibench.search.local.steps import Steps
 from xaibench.search.neighbours import neighbours
-from xaibench.search.steps import Steps
 from xaibench.spaces.registry import STANDARD_FAMILIES
 
 
@@ -125,7 +125,7 @@ def test_random_is_behind_empty_from_four_dimensions_up():
         assert guess.mean() > blank.mean()
 
 
-def test_a_cluster_that_flipped_before_it_was_admitted_stays_in_the_running():
+def test_a_cluster_that_flipped_before_it_was_admitted_stays_a_contender():
     space = xb.make_space("funnel", 3, 5000)
     ledger = Ledger(space.problem(10**4))
     ids = ledger.add(space.truth(26).clusters[::-1].copy())
@@ -135,3 +135,7 @@ def test_a_cluster_that_flipped_before_it_was_admitted_stays_in_the_running():
     frontier.admit(ids)
     frontier.sort(EXACT_TIE)
     assert xb.score(space, frontier.answer()).loss == 0
+
+
+def test_probabilities_find_interacting_pairs_on_ten_rows_a_feature():
+    assert losses("dfest-plus", ["coupled"], [4], 10, soft=True).mean() < 0.15

@@ -8,7 +8,8 @@ from xaibench.core.ranking import Ranking
 from xaibench.search.ledger import HIGH, LOW, Ledger
 from xaibench.search.neighbours import neighbours
 
-# Ties never separate, so brackets count as tied once they are this share of the leaders' spread.
+# Tied clusters' brackets overlap for ever. So two count as tied once their brackets are narrower
+# than this share of the gap between the first leader and the last.
 ROUGH_TIE = 0.02
 EXACT_TIE = 0.0
 # No bracket is narrowed past this share of its distance.
@@ -16,13 +17,18 @@ _FINEST = 1e-10
 
 
 class Frontier:
-    """A best-first search in which a cluster costs one query unless it is among the k nearest."""
+    """A best-first search over neighbours.
+
+    The *leaders* are the k nearest clusters so far, and the *bar* is the k-th's distance. A new
+    cluster costs one query, at the bar, and more only if it flips there. The *contenders* are the
+    clusters whose brackets still allow them to be leaders.
+    """
 
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self.k = ledger.problem.k
         self._expanded: set[int] = set()
-        self._rivals = np.zeros(0, dtype=np.int64)
+        self._contenders = np.zeros(0, dtype=np.int64)
 
     @property
     def nearest(self) -> float:
@@ -43,7 +49,8 @@ class Frontier:
         """Try the neighbours of these clusters."""
         ledger = self.ledger
         around, _ = neighbours(ledger.clusters[ids], ledger.problem.max_order)
-        # Around a new nearest cluster the k-th is far off. A bar a few steps away sorts sooner.
+        # A new nearest cluster may be far ahead of the k-th, so that all its neighbours would pass
+        # the bar. A bar just above its own distance picks out the best of them in fewer queries.
         leeway = 2 / ledger.problem.max_order if ids[0] == self.leaders(1)[0] else np.inf
         self.admit(ledger.problem.rng.permutation(np.unique(ledger.add(around))), leeway)
         self._expanded.update(ids.tolist())
@@ -57,8 +64,10 @@ class Frontier:
         """
         ledger = self.ledger
         size = max(self.k, ledger.batch)
-        # The present leaders stay in the running when newcomers pull the bar below them.
-        self._rivals = _rivals(ledger.table, len(ledger), self._rivals, ids[:0], self.k, False)
+        # The present leaders stay contenders when newcomers pull the bar below them.
+        self._contenders = _contenders(
+            ledger.table, len(ledger), self._contenders, ids[:0], self.k, False
+        )
         while True:
             nearest, kth = _nearest_and_kth(ledger.table, len(ledger), self.k)
             highest = min(kth, ledger.problem.max_distance)
@@ -84,10 +93,10 @@ class Frontier:
 
     def _separate(self, newcomers: Integers, tie: float, only_the_last: bool) -> None:
         ledger = self.ledger
-        self._rivals = _rivals(
-            ledger.table, len(ledger), self._rivals, newcomers, self.k, not only_the_last
+        self._contenders = _contenders(
+            ledger.table, len(ledger), self._contenders, newcomers, self.k, not only_the_last
         )
-        while len(ids := _overlapping(ledger.table, self._rivals, self.k, tie, only_the_last)):
+        while len(ids := _overlapping(ledger.table, self._contenders, self.k, tie, only_the_last)):
             ledger.refine(ids)
 
     def answer(self) -> Ranking:
@@ -137,55 +146,55 @@ def _straddling(table: Floats, ids: Integers, distance: float) -> Integers:
 
 
 @kernel
-def _rivals(
+def _contenders(
     table: Floats, size: int, earlier: Integers, newcomers: Integers, k: int, unseen_too: bool
 ) -> Integers:
     """The rays that flipped by the k-th's distance, and those given that may still beat it."""
     bar = _kth(table[HIGH, :size], k)
     soonest = np.flatnonzero((table[HIGH, :size] <= bar) & (table[HIGH, :size] < np.inf))
     listed = np.zeros(size, dtype=np.bool_)
-    rivals = np.empty(len(soonest) + len(earlier) + len(newcomers), dtype=np.int64)
+    contenders = np.empty(len(soonest) + len(earlier) + len(newcomers), dtype=np.int64)
     count = 0
     for group in (soonest, earlier, newcomers):
         for ray in group:
             alive = table[LOW, ray] < bar and (unseen_too or table[HIGH, ray] < np.inf)
             if alive and not listed[ray]:
-                listed[ray], rivals[count] = True, ray
+                listed[ray], contenders[count] = True, ray
                 count += 1
-    return rivals[:count]
+    return contenders[:count]
 
 
 @kernel
 def _overlapping(
-    table: Floats, rivals: Integers, k: int, tie: float, only_the_last: bool
+    table: Floats, contenders: Integers, k: int, tie: float, only_the_last: bool
 ) -> Integers:
-    """The rivals to narrow next, to learn their order or only which are the k nearest."""
-    low, high = np.empty(len(rivals)), np.empty(len(rivals))
-    for place, ray in enumerate(rivals):
+    """The contenders to narrow next, to learn their order or only which are the k nearest."""
+    low, high = np.empty(len(contenders)), np.empty(len(contenders))
+    for place, ray in enumerate(contenders):
         low[place], high[place] = table[LOW, ray], table[HIGH, ray]
-    if not len(rivals):
-        return rivals
+    if not len(contenders):
+        return contenders
     floor, bar = _kth(low, k), _kth(high, k)
-    alive = np.empty(len(rivals), dtype=np.int64)
+    alive = np.empty(len(contenders), dtype=np.int64)
     count = 0
-    for place in range(len(rivals)):
+    for place in range(len(contenders)):
         alive[count] = place
         count += low[place] < bar
     if only_the_last and count <= k + k // 4:
-        return rivals[:0]
+        return contenders[:0]
 
     spread = max(bar - low.min(), 0.0) if bar < np.inf else low.min()
-    chosen = np.empty_like(rivals)
+    chosen = np.empty_like(contenders)
     total = 0
     for one in alive[:count]:
         width = high[one] - low[one]
         if width <= max(tie * spread, _FINEST * low[one]) or (only_the_last and high[one] <= floor):
             continue
         for other in alive[:count]:
-            # Of two brackets that overlap, narrowing a much smaller one would tell little.
+            # If one of two overlapping brackets is much narrower, only the wider is narrowed.
             overlap = other != one and low[one] < high[other] and low[other] < high[one]
             if overlap and 2 * width > high[other] - low[other]:
-                chosen[total] = rivals[one]
+                chosen[total] = contenders[one]
                 total += 1
                 break
     return chosen[:total]

@@ -1,78 +1,53 @@
-"""DFEST with bolder descents, distant restarts, and models of the distances that it measures."""
-
-import math
+"""dfest-plus: which of the two searches a problem gets."""
 
 import numpy as np
 
-from xaibench.core.clusters import count_clusters
+from xaibench.core.clusters import first_occurrences
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
-from xaibench.search.frontier import EXACT_TIE
-from xaibench.search.gaussian_process import rank_by_gaussian_process
-from xaibench.search.ledger import Ledger, ProbabilityLedger
+from xaibench.search.local.plan import search_locally
 from xaibench.search.options import BENCHMARK, Options
-from xaibench.search.strategy import Strategy
+from xaibench.search.surrogate.history import History
+from xaibench.search.surrogate.rounds import SurrogateSearch
 
-# With fewer rows than this for each feature, bisecting rays one by one is too dear.
-_SCARCE_ROWS_PER_DIM = 25
-_FEW_CLUSTERS = 10_000
-# Every call takes time, so rows are batched as if no more calls than this were allowed.
-_USUAL_CALLS = 2000
-_GUIDING_SHARE = 0.12
+_LOW_ORDER = 8
+# On trees each further feature soon costs more distance than it gains, so this is no real limit.
+_SURROGATE_ORDER = 16
+# The surrogate search needs a look at the source, a screening and a round.
+_FEWEST_ROWS, _FEWEST_CALLS = 4, 3
 
 
 def find_nearest(problem: Problem, options: Options = BENCHMARK) -> Ranking:
-    """Search for the nearest clusters, guided by probabilities if the model gives them."""
-    batch = max(1, int(problem.budget / min(options.max_calls, _USUAL_CALLS)))
-    soft = _gives_probabilities(problem, batch)
-    if problem.budget < _SCARCE_ROWS_PER_DIM * problem.dim:
-        if soft:
-            guide = _compare_probabilities(problem, options, batch, math.sqrt(problem.dim), share=1)
-            return Ranking(guide.frontier.answer().clusters)
-        few = count_clusters(problem.dim, problem.max_order) <= _FEW_CLUSTERS
-        if few and problem.budget <= options.max_calls:
-            return rank_by_gaussian_process(problem, options)
+    """The k nearest clusters that can be found within the budget, nearest first.
 
-    ledger = Ledger(problem, batch, options)
-    search = Strategy(ledger, may_model=options.model_pairs)
-    with ledger.keeping(min(problem.budget // 20, 30 * max(problem.k, batch)), share_of_calls=0.1):
-        if soft:
-            _follow_probabilities(problem, search)
-        search.run()
-    with ledger.keeping(0):
-        search.frontier.sort(EXACT_TIE)
-    return search.frontier.answer()
-
-
-def _gives_probabilities(problem: Problem, batch: int) -> bool:
-    # A forest may be certain of the source and unsure elsewhere, so spare rows come from the data.
-    rows = problem.source[None]
-    if spare := batch // 4:
-        rows = np.vstack([rows, problem.background[:spare]])
-    probabilities = problem.predict_proba(rows[: problem.remaining])
-    return bool(((probabilities > 0) & (probabilities < 1)).any())
-
-
-def _compare_probabilities(
-    problem: Problem, options: Options, batch: int, distance: float, share: float
-) -> Strategy:
-    """Spend a share of what is left on the rays whose probability moves most at one distance."""
-    guide = Strategy(ProbabilityLedger(problem, batch, distance, options), may_model=False)
-    with guide.ledger.keeping(int(problem.remaining * (1 - share)), share_of_calls=1 - share):
-        guide.run()
-    return guide
-
-
-def _follow_probabilities(problem: Problem, search: Strategy) -> None:
-    """Start the search from the rays that probabilities favour.
-
-    They say most at the distance of the nearest flip, so each pass compares at the latest one.
+    The surrogate search is the better one where the nearest rays move few features: when
+    ``max_order`` says so, or the model is made of steps. Otherwise the local search goes first.
     """
-    distance, options = math.sqrt(problem.dim), search.ledger.options
-    for _ in range(options.probability_passes):
-        guide = _compare_probabilities(
-            problem, options, search.ledger.batch, distance, _GUIDING_SHARE
-        )
-        search.adopt(guide.ledger.clusters[guide.frontier.leaders(4 * problem.k)])
-        search.restarts.late_steps += guide.restarts.late_steps
-        distance = min(search.frontier.nearest, problem.max_distance)
+    if not _can_start(problem, options):
+        return Ranking(np.zeros((0, problem.dim)))
+    history = History(problem, min(problem.max_order, _SURROGATE_ORDER))
+    limited = problem.max_order < problem.dim or problem.access == "gradients"
+    trees = history.stepwise and problem.access != "labels"
+    if trees or (limited and problem.max_order <= _LOW_ORDER):
+        return SurrogateSearch(history, options.max_calls).run()
+
+    found = search_locally(problem, options)
+    # The local search takes each ray to flip at most once. If it runs out of things to try, the
+    # rest of the budget can look for what that has hidden.
+    spare = problem.remaining >= problem.budget / 4 and _can_start(problem, options)
+    if found.distances is None or not spare:
+        return found
+    return _merged(found, SurrogateSearch(history, options.max_calls).run(), problem.k)
+
+
+def _can_start(problem: Problem, options: Options) -> bool:
+    return problem.remaining >= _FEWEST_ROWS and options.max_calls - problem.calls >= _FEWEST_CALLS
+
+
+def _merged(first: Ranking, second: Ranking, k: int) -> Ranking:
+    """The k nearest of the flips that either has seen."""
+    distances = np.concatenate([np.asarray(first.distances), np.asarray(second.distances)])
+    order = np.argsort(distances, kind="stable")[: np.isfinite(distances).sum()]
+    clusters = np.vstack([first.clusters, second.clusters])[order]
+    kept = first_occurrences(clusters)[:k]
+    return Ranking(clusters[kept], distances[order][kept])

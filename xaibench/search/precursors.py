@@ -1,4 +1,4 @@
-"""DFEST's first phase: rays that flip at all, from which to search."""
+"""DFEST's first phase: find *precursors*, which are rays that flip at all, to search from."""
 
 from collections.abc import Callable
 
@@ -7,14 +7,17 @@ import numpy as np
 from xaibench.core.arrays import Clusters, Integers
 from xaibench.search.ledger import Ledger
 
-# After this many rounds at the end of the rays that bring nothing new, there is nothing to find.
+# After this many rounds at max_distance that draw no untried cluster, the search gives up.
 _PATIENCE = 6
 
 
 def find_precursors(
     ledger: Ledger, draw: Callable[[int, int], Clusters], wanted: int, radius: float
 ) -> Integers:
-    """Up to ``wanted`` drawn clusters that flip on a sphere, which widens until some do."""
+    """Up to ``wanted`` drawn clusters that flip on a sphere, which widens until some do.
+
+    ``draw`` is given how many clusters to draw, and how many rounds have found none so far.
+    """
     problem = ledger.problem
     count, misses, idle = wanted, 0, 0
     while idle < _PATIENCE:

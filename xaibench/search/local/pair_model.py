@@ -11,23 +11,23 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from xaibench.core.arrays import Booleans, Clusters, Floats
-from xaibench.search.group_tests import interacting_pairs
 from xaibench.search.ledger import Ledger
-from xaibench.search.steps import Steps
+from xaibench.search.local.group_tests import interacting_pairs
+from xaibench.search.local.steps import Steps
 
 _PROPOSALS = 64
 
 
 def affordable_bits(ledger: Ledger) -> int:
-    """How precisely the rows at hand can measure the model, or 0 if too roughly to be of use."""
+    """To how many binary digits the budget can measure each cost, or 0 if to too few."""
     dim = ledger.problem.dim
-    # Each bit costs a query in each of six measurements a feature, and more groups to test.
+    # A feature has about six costs. One more digit takes a query for each, and more group tests.
     bits = int((ledger.available / dim - 10) / (6 + 1.3 * math.log2(dim)))
     return min(bits, 8) if bits >= 4 else 0
 
 
 def propose_from_pairs(ledger: Ledger, base: int, bits: int) -> Clusters | None:
-    """The model's nearest clusters, best first, or None if the distances are not of its kind."""
+    """The model's nearest clusters, best first, or None if no pair or too many interact."""
     steps = Steps(ledger, base, bits)
     pairs = interacting_pairs(steps)
     if pairs is None:
@@ -50,7 +50,7 @@ def propose_from_pairs(ledger: Ledger, base: int, bits: int) -> Clusters | None:
 def _minimise(costs: Floats, pairs: Booleans, tables: dict[tuple[int, int], Floats]) -> Clusters:
     """A beam search that sets the features one by one, in an order that keeps partners close.
 
-    It keeps a separate beam for each sign of the latest feature, whose effects are yet to come.
+    It keeps a beam for each sign of the latest feature, since that sign affects later costs.
     """
     dim = len(costs)
     beam, totals = np.zeros((1, dim), dtype=np.int8), np.zeros(1)

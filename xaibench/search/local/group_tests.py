@@ -1,17 +1,23 @@
-"""Which pairs of features interact: one's step costs more, or less, once the other has moved."""
+"""Finds the pairs of features that interact, by group testing.
+
+Two features interact, and are *partners*, if a step of one costs more or less once the other has
+moved. A test moves a whole group of features, and tries the step of one feature outside it. If its
+cost has changed, that is an *alarm*: the group holds a partner. If not, the feature is *cleared*
+against the whole group.
+"""
 
 import math
 
 import numpy as np
 
 from xaibench.core.arrays import Booleans, Floats, Integers
-from xaibench.search.steps import Steps
+from xaibench.search.local.steps import Steps
 
 # Up to this dimension, trying every pair is cheaper than testing groups.
 _EVERY_PAIR_DIM = 20
 _GROUP_SHARE = 1 / 3
 _CONFIRMING_ROUNDS = 12
-# A test that shows no interaction weighs as much as this many that hint at one.
+# A test that clears a pair outweighs this many alarms that it could explain.
 _CLEARANCE_WEIGHT = 1.5
 # With more partners than this for each feature, the pairs are too many to measure.
 _MOST_PARTNERS = 4
@@ -40,9 +46,8 @@ def interacting_pairs(steps: Steps) -> Booleans | None:
 def _screen(steps: Steps, cleared: Floats) -> tuple[Integers, Booleans] | None:
     """Move a random group of features, and see which other features' steps change their cost.
 
-    Returns each such alarm as a feature and the group that holds one of its partners. A feature
-    that raises no alarm is cleared against the whole group. Gives up if nearly none or nearly all
-    raise one.
+    Returns the feature and the group of each alarm, or None if nearly no test or nearly every test
+    raises one. It counts the other tests in ``cleared``.
     """
     dim, rng = steps.dim, steps.rng
     features: list[int] = []

@@ -1,14 +1,15 @@
-"""The order in which dfest-plus spends its budget."""
+"""The order in which the local search spends its budget."""
 
 import numpy as np
 
 from xaibench.core.arrays import Clusters
 from xaibench.core.clusters import all_clusters, count_clusters
 from xaibench.search.frontier import ROUGH_TIE, Frontier
-from xaibench.search.ledger import Ledger
+from xaibench.search.ledger import Ledger, ProbabilityLedger
+from xaibench.search.local.pair_model import affordable_bits, propose_from_pairs
+from xaibench.search.local.restarts import Restarts
 from xaibench.search.neighbours import steps_per_cluster
-from xaibench.search.pair_model import affordable_bits, propose_from_pairs
-from xaibench.search.restarts import Restarts
+from xaibench.search.options import Options
 
 _IDLE_ROUNDS = 5
 _RECOMBINED = 16
@@ -17,13 +18,18 @@ _SWEPT_CLUSTERS_PER_ROW = 4
 
 
 class Strategy:
-    """Explore with descents or a pairwise model, polish the leaders, and repeat."""
+    """Explore by descents or by a model of pairs, then *polish*, and repeat.
 
-    def __init__(self, ledger: Ledger, *, may_model: bool) -> None:
+    To polish is to try the neighbours of the leaders, which are the k nearest clusters so far.
+    """
+
+    def __init__(self, ledger: Ledger, options: Options) -> None:
         self.ledger, self._problem = ledger, ledger.problem
         self.frontier = Frontier(ledger)
         self.restarts = Restarts(ledger)
-        self._may_model = may_model
+        self._restart_until_stale = options.restart_until_stale
+        # The model of pairs adds up distances, which probabilities are not.
+        self._may_model = options.model_pairs and not isinstance(ledger, ProbabilityLedger)
         self._total = count_clusters(self._problem.dim, self._problem.max_order)
 
     def run(self) -> None:
@@ -33,8 +39,11 @@ class Strategy:
         with ledger.keeping(0, share_of_calls=0.2):
             while idle < _IDLE_ROUNDS:
                 remaining = problem.remaining
+                if self.frontier.nearest == np.inf and not self.restarts.descend_again():
+                    break
                 self._explore()
                 self._polish()
+                # If the budget covers every cluster that is left, trying them all is best.
                 if self._total <= len(ledger) + 0.9 * ledger.available:
                     break
                 idle = idle + 1 if problem.remaining == remaining else 0
@@ -55,17 +64,15 @@ class Strategy:
     def _explore(self) -> None:
         """Look for new optima while that succeeds, leaving some budget to polish them."""
         ledger = self.ledger
-        if self.frontier.nearest == np.inf:
-            self.restarts.wave()
         while not self._model():
             found_more = False
             with ledger.keeping(max(self._problem.dim, ledger.available // 4), share_of_calls=0.5):
-                found_more = self.restarts.wave()
-            if not (found_more and ledger.options.restart_until_stale):
+                found_more = self.restarts.descend_again()
+            if not (found_more and self._restart_until_stale):
                 return
 
     def _model(self) -> bool:
-        """Minimise a pairwise model if descents seem to stall, and tell whether it helped."""
+        """If features seem to interact, try a model of pairs, and tell whether it found better."""
         ledger, problem = self.ledger, self._problem
         bits = affordable_bits(ledger)
         stalling = self.restarts.late_steps >= 2
@@ -88,13 +95,13 @@ class Strategy:
         together = 1 + 4 * self.ledger.batch // steps_per_cluster(problem.dim, problem.max_order)
         while len(waiting := frontier.unexpanded()):
             if waiting[0] != frontier.leaders(1)[0]:
-                # The likely answer is in hand, so settle its order before spending on long shots.
+                # The other leaders' neighbours seldom come in, so settle the order first.
                 frontier.sort(ROUGH_TIE)
             frontier.expand(waiting[:together])
             self._recombine()
 
     def _recombine(self) -> None:
-        """Apply each leader's change from the nearest to the others, as cheap changes add up."""
+        """Each leader differs from the nearest by a cheap change. Try those changes in pairs."""
         ledger, known = self.ledger, 0
         while len(ledger) > known:
             known = len(ledger)

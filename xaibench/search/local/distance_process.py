@@ -1,4 +1,4 @@
-"""A Gaussian process over every cluster, for when clusters are few and queries are fewer still."""
+"""A Gaussian process of flip distances, for when labels are all there is and queries are few."""
 
 import math
 
@@ -9,33 +9,28 @@ from xaibench.core.arrays import Clusters, Floats
 from xaibench.core.clusters import all_clusters, directions
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
-from xaibench.search.options import Options
 
 
-def rank_by_gaussian_process(problem: Problem, options: Options) -> Ranking:
-    """Keep a joint belief about all log flip distances, so that each answer informs many rays.
+def rank_by_distance_process(problem: Problem) -> Ranking:
+    """Model every cluster's log flip distance jointly, so that each label informs many rays.
 
-    Each query goes to the most uncertain cluster that may be among the k nearest. The belief is
-    then replaced by the Gaussian that best fits it and the answer (assumed density filtering).
+    Each query goes to the most uncertain cluster that may be among the k nearest. The posterior
+    after its label is replaced by the Gaussian that fits it best (assumed density filtering).
     """
     clusters = all_clusters(problem.dim, problem.max_order)
-    reach = options.reach(problem, clusters)
-    clusters, reach = clusters[reach > 0], reach[reach > 0]
-    if not len(clusters):
-        return Ranking(clusters)
     # A flip is expected somewhat nearer than a typical row of data, which lies √d away.
     mean = np.full(len(clusters), math.log(0.75 * math.sqrt(problem.dim)))
     prior = _Prior(clusters)
     variance = np.full(len(clusters), prior.covariances(0)[0])
-    # The covariance is the prior's less Σ outer(update, update), with one update for each query.
+    # The covariance is the prior's, less the outer product of one row of this for each query.
     updates = np.zeros((problem.remaining, len(clusters)))
     last = min(problem.k, len(clusters)) - 1
     for turn in range(len(updates)):
         spread = np.sqrt(np.maximum(variance, 1e-18))
         kth = np.partition(mean, last)[last]
         ray = int(np.argmax(spread * ndtr((kth - mean) / spread + 1)))
-        # A likely leader is bisected. Any other is tried nearer, where it would have to flip.
-        at = min(np.clip(kth, mean[ray] - spread[ray], mean[ray]), math.log(reach[ray]))
+        # A likely leader is tried at its mean. Any other is tried nearer, where it would count.
+        at = min(np.clip(kth, mean[ray] - spread[ray], mean[ray]), math.log(problem.max_distance))
         flipped = problem.predict(problem.points(clusters[ray], math.exp(at)))[0] != problem.label
 
         side = 1 if flipped else -1

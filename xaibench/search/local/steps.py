@@ -51,9 +51,10 @@ class Steps:
         return ids
 
     def cost_changes(self, contexts: Integers, features: Integers) -> Booleans:
-        """Whether a step of each feature costs otherwise from its context than from the base.
+        """Whether each feature's step has another cost from the cluster in ``contexts``.
 
-        That takes at most two queries: one at each end of the range in which the sum would lie.
+        If not, the two costs add up. So it takes at most two queries, one at each end of the range
+        in which the brackets put that sum.
         """
         ledger = self._ledger
         choices = self.rng.integers(2, size=len(features))

@@ -7,7 +7,7 @@ from xaibench.core.compiled import kernel
 from xaibench.search.ledger import GUESS, HIGH, Ledger
 from xaibench.search.neighbours import neighbours
 
-_SPOT_CHECK = 16
+_CHECKED_FEATURES = 16
 
 
 def descend(
@@ -15,12 +15,13 @@ def descend(
 ) -> tuple[list[int], int]:
     """Follow each base down to a local optimum, or to within a step of a known one.
 
-    The first round tries every step at the base's distance, and later rounds only carry on with
-    the steps that helped. If steps do not affect one another, that is all there is to find. A
-    check of the other steps then tells whether they do: of all of them if ``thorough`` or once a
-    check has found one, and otherwise of a sample.
+    The first round tries every step, with one query each at the base's distance. Later rounds try
+    only the steps that carry a feature on in the way that helped, as from −1 by 0 to +1. If
+    features do not interact, that reaches the optimum. A last round, the *check*, looks for late
+    steps, and the descent goes on if it finds one. It tries every step if ``thorough`` or once a
+    late step has been met, and otherwise a sample.
 
-    Returns where the descents ended, and how many checks found a helpful step.
+    Returns where the descents ended, and how many checks found a late step.
     """
     problem = ledger.problem
     # The way each feature has been moving. A row of zeros asks for a check.
@@ -32,7 +33,7 @@ def descend(
         ledger.measure(bases, share=min(2 / problem.dim**2, 0.1))
         clusters, checking = ledger.clusters[bases], np.logical_not(headings.any(axis=1))
         around, origins = neighbours(clusters, problem.max_order)
-        chance = 1.0 if first_round or thorough or late_steps else _SPOT_CHECK / problem.dim
+        chance = 1.0 if first_round or thorough or late_steps else _CHECKED_FEATURES / problem.dim
         draws = problem.rng.random(len(origins))
         tried = _worth_trying(clusters, headings, around, origins, checking, draws / chance)
         ids, origins = ledger.add(around[tried]), origins[tried]
