@@ -48,7 +48,10 @@ def _captum(summary: str) -> BuiltIn:
 
 METHODS = {
     "dfest-plus": BuiltIn(
-        "DFEST guided by a model of the distances that it has measured", "search", ours=True
+        "Bayesian optimisation over rays, or DFEST with bolder descents where many features move",
+        "search",
+        ours=True,
+        version="2",
     ),
     "dfest": BuiltIn("A search on the n-sphere, then A* over neighbouring clusters", "search"),
     "rays": BuiltIn(
