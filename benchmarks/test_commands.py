@@ -15,6 +15,8 @@ COMMANDS = {
     "check": (["check", EXAMPLE], "numba, sklearn.linear_model"),
     "quick": (["run", "--suite", "quick"], RIVALS),
     "standard": (["run"], RIVALS),
+    "trained": (["run", "--suite", "trained"], RIVALS),
+    "against": (["run", "random", "--suite", "quick", "--against", "leaderboard"], "numba, pandas"),
     "d=1000": (["run", "dfest-plus", "lime", "--dims", "1000", "--instances", "1"], RIVALS),
     "table": (["reproduce", "table"], "numba, lime.lime_tabular"),
     "breast-cancer": (["reproduce", "breast-cancer"], "numba, lime.lime_tabular, matplotlib"),

@@ -8,7 +8,7 @@ from benchmarks.vectorised import predictor
 from xaibench.spaces.registry import STANDARD_FAMILIES
 
 SIZES = [
-    *((dim, 100_000) for dim in (2, 4, 8, 16, 32, 64, 128)),
+    *((dim, 100_000) for dim in (2, 3, 4, 8, 16, 32, 64, 128)),
     *((dim, 1) for dim in (3, 128, 1000)),
     (3, 1_000_000),
     (100, 1_000_000),

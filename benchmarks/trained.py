@@ -4,7 +4,6 @@ python -m benchmarks.trained
 """
 
 import itertools
-import math
 import timeit
 import warnings
 
@@ -31,7 +30,11 @@ def every_triple():
 
 
 def keys(family, triples):
-    """Both baselines are timed on a sample of the rays, and are told the k-th distance for free."""
+    """Both baselines are timed on a sample of the rays.
+
+    The walk with no bounds is told the k-th distance for free. Stepping takes the coarse walk of a
+    measured key along the whole of each ray, with our own quick ``predict``.
+    """
     sample = triples[np.random.default_rng(0).choice(len(triples), SAMPLED_RAYS)]
     total, times = count_clusters(DIM, 3), []
     for instance in INSTANCES:
@@ -42,13 +45,12 @@ def keys(family, triples):
             return ExactKey(space.classifier, space.source, space.scale, 3, space.max_distance)
 
         rays, problem = key().rays, space.problem(0)
-        steps = math.ceil(COARSE_STEPS * kth / space.max_distance)
         rows = problem.points(clusters_of(sample, DIM), kth / 2)
         times.append(
             [
                 seconds(lambda: key().nearest(8), repeat=2),
                 seconds(lambda r=rays, t=kth: r.first_flips(sample, t / 3**0.5), repeat=2),
-                seconds(lambda s=space, r=rows: s.predict(r), repeat=2) * steps,
+                seconds(lambda s=space, r=rows: s.predict(r), repeat=2) * COARSE_STEPS,
             ]
         )
     ours, unbounded, stepping = np.sum(times, axis=0) * [1, *[total / SAMPLED_RAYS] * 2]
