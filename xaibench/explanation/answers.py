@@ -64,7 +64,9 @@ class Search:
         # Probabilities show the way in fewer calls than rays do. Without them, or where they have
         # led nowhere, the benchmark's own search finds which features to move.
         if not refiner.exhausted and not (refiner.guided and len(pool.leaders)):
-            search_rays(grid, refiner, pool, self._starts, self._spare() // 2, request.seed)
+            # Its batches grow with its budget, and on a wide table they would fill the memory.
+            rows = min(self._spare() // 2, 8 * self.oracle.rows_in_a_call)
+            search_rays(grid, refiner, pool, self._starts, rows, request.seed)
             refiner.resize(self._spare() // _ROUNDS_IN_BUDGET)
         while True:
             self._refine(_MOST_ROUNDS)
