@@ -15,7 +15,7 @@ def test_the_example_goes_from_an_empty_folder_to_a_verified_row_in_a_clone(tmp_
     assert done.returncode == 0, done.stderr
     assert xaibench("verify", cwd=home).stdout.startswith("self-reported  example")
     assert xaibench("leaderboard", cwd=home).returncode == 0
-    assert '"name":"example"' in (home / "site" / "index.html").read_text("utf-8")
+    assert ">example</a>" in (home / "site" / "index.html").read_text("utf-8")
 
     shutil.copytree(home / "leaderboard" / "entries", clone / "leaderboard" / "entries")
     shutil.rmtree(home)
