@@ -36,7 +36,8 @@ class SurrogateSearch:
 
     1. A surrogate is fitted to the queries so far.
     2. It forecasts a shortlist: the best rays so far, and the best of many random changes to them.
-    3. It chooses the few queries that it expects to improve the answer most.
+    3. It chooses the few queries that it expects to improve the answer most. A few more bisect
+       the nearest flips, to settle their order.
     4. The rest of the batch is a *sweep*: one query each for many more changes, which it has not
        judged. Batches grow, so a large budget goes mostly to sweeps.
 
@@ -119,7 +120,8 @@ class SurrogateSearch:
         size -= len(bisections[0])
         chosen = forecast.best_queries(min(size, _SURROGATE_QUERIES), self._kth)
         batch = chosen, bisections, self._sweep(size - len(chosen[0]))
-        rays, distances = map(np.concatenate, zip(*batch, strict=True))
+        rays = np.concatenate([part[0] for part in batch])
+        distances = np.concatenate([part[1] for part in batch])
         self._update_slopes(rays, distances, self._history.query(rays, distances, self._cutoff))
 
     def _bisections(self, count: int) -> tuple[Integers, Floats]:
