@@ -59,7 +59,7 @@ def main():
     means, rivals, budgets = {}, [], []
     for suite in ("standard", "soft", "trained", "gradient"):
         table = scores(suite)
-        for budget in BUDGETS:
+        for budget in table[OURS].dropna().index.unique("budget_per_dim"):
             at = table.loc[budget].dropna(axis=1, how="all")
             outside = at.drop(columns=[OURS, "dfest"], errors="ignore").mean()
             means[suite, budget] = [at[OURS].mean(), outside.min(), outside.idxmin()]
