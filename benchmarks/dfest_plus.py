@@ -1,4 +1,4 @@
-"""dfest-plus beside the other built-in methods, from the published entries, and its time for a cell.
+"""dfest-plus beside the other built-in methods on the leaderboard, and its time for a cell.
 
 python -m benchmarks.dfest_plus
 """
