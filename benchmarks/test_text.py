@@ -7,6 +7,7 @@ is timed both at its defaults and with our batch size. All call the same model.
 import pytest
 
 pytest.importorskip("torch", reason='needs the "text" extra')
+pytest.importorskip("captum", reason="needs Captum to compare with")
 
 import torch
 from captum.attr import IntegratedGradients, Lime, ShapleyValueSampling

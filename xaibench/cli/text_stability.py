@@ -60,7 +60,7 @@ def command(
 
     check_choice("preset", preset, PRESETS)
     check_choice("device", device, ("auto", "cpu", "cuda"))
-    modules = ("torch", "transformers", "captum", "entmax", "datasets")
+    modules = ("torch", "transformers", "entmax", "datasets")
     require_extra("The text stability study", "text", *modules)
     from xaibench.studies.text.tasks import load_tasks
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 pytest.importorskip("torch", reason='needs the "text" extra')
+pytest.importorskip("captum", reason="needs Captum to compare with")
 
 import torch
 from captum._utils.models.linear_model import SkLearnRidge
