@@ -1,6 +1,21 @@
 """Option values that several commands share."""
 
+from typing import Annotated
+
+from typer import Option
+
 from xaibench.core.errors import InputError
+
+# How a table of results is laid out.
+By = Annotated[str, Option(help="Columns by dim, family, budget or order.")]
+ScoreName = Annotated[
+    str | None,
+    Option(help="loss, precision, regret or first_regret. By default, what ranks the suite."),
+]
+KindName = Annotated[
+    str | None, Option(help="Rank only attribution, counterfactual or search methods.")
+]
+Format = Annotated[str, Option(help="table, markdown, latex, html, csv or json.")]
 
 
 def parse_list(text: str | None) -> list[str] | None:

@@ -6,7 +6,15 @@ import typer
 from typer import Argument, Option
 
 from xaibench.cli.guard import running_users_code
-from xaibench.cli.parsing import parse_instances, parse_integers, parse_list
+from xaibench.cli.parsing import (
+    By,
+    Format,
+    KindName,
+    ScoreName,
+    parse_instances,
+    parse_integers,
+    parse_list,
+)
 from xaibench.core.errors import check_choice
 from xaibench.core.kinds import KINDS, Kind
 
@@ -47,15 +55,10 @@ def command(
         str | None,
         Option(metavar="leaderboard", help="Add the published entries' results on the same cells."),
     ] = None,
-    by: Annotated[str, Option(help="Columns by dim, family, budget or order.")] = "dim",
-    score: Annotated[
-        str | None,
-        Option(help="loss, precision, regret or first_regret. By default, what ranks the suite."),
-    ] = None,
-    kind: Annotated[
-        str | None, Option(help="Rank only attribution, counterfactual or search methods.")
-    ] = None,
-    format: Annotated[str, Option(help="table, markdown, latex, html, csv or json.")] = "table",
+    by: By = "dim",
+    score: ScoreName = None,
+    kind: KindName = None,
+    format: Format = "table",
 ) -> None:
     """Score methods on a suite and print the table."""
     from xaibench.methods.registry import DEFAULT_METHODS

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Option
 
-from xaibench.cli.parsing import parse_instances, parse_integers, parse_list
+from xaibench.cli.parsing import (
+    By,
+    Format,
+    KindName,
+    ScoreName,
+    parse_instances,
+    parse_integers,
+    parse_list,
+)
 from xaibench.core.errors import InputError, check_choice
 from xaibench.core.kinds import Kind
 
@@ -18,15 +26,10 @@ def command(
     dirs: Annotated[
         list[Path], Argument(metavar="DIR...", help="Folders that a run wrote with --out.")
     ],
-    by: Annotated[str, Option(help="Columns by dim, family, budget or order.")] = "dim",
-    score: Annotated[
-        str | None,
-        Option(help="loss, precision, regret or first_regret. By default, what ranks the suite."),
-    ] = None,
-    kind: Annotated[
-        str | None, Option(help="Rank only attribution, counterfactual or search methods.")
-    ] = None,
-    format: Annotated[str, Option(help="table, markdown, latex, html, csv or json.")] = "table",
+    by: By = "dim",
+    score: ScoreName = None,
+    kind: KindName = None,
+    format: Format = "table",
     against: Annotated[
         str | None, Option(metavar="leaderboard", help="Add the published entries' cells.")
     ] = None,
