@@ -16,7 +16,7 @@ from xaibench.core.limits import MAX_DIM
 from xaibench.core.measured import COARSE_STEPS, RayWalker, fine_steps
 from xaibench.core.model import Access, Model
 from xaibench.core.space import Space, default_max_distance
-from xaibench.models.classifier import two_class_model
+from xaibench.models.classifier import Classifier, two_class_model
 from xaibench.models.exact_key import ExactKey, check_affordable
 from xaibench.models.reading import Unreadable
 from xaibench.spaces.own_copy import ExactCopy
@@ -80,11 +80,12 @@ class OwnModel:
         self.exact = self._copy is not None
 
         row, source = rows.typical()
-        if self._copy:
-            check_affordable(self._copy.at(row, source), self.dim, self.max_order)
+        copied = self._copy.at(row, source) if self._copy else None
+        if copied:
+            check_affordable(copied, self.dim, self.max_order)
         else:
             self._check_measurable(row, source)
-        self.access: Access = self._model(row, source).access
+        self.access: Access = self._model(row, source, copied).access
 
     @cached_property
     def fingerprint(self) -> str:
@@ -110,9 +111,12 @@ class OwnModel:
         source = rows.values_of(row)[0]
         if gaps := [self.features[place] for place in np.flatnonzero(np.isnan(source))]:
             raise InputError(f"The row has no value in {gaps}, so those features cannot move.")
-        if self._copy and self.fixed:
-            self._copy.check_around(row, source)
-        model = self._model(row, source)
+        copied = None
+        if self._copy:
+            copied = self._copy.at(row, source)
+            if self.fixed:
+                self._copy.check_around(row, source, copied)
+        model = self._model(row, source, copied)
         label = int(model.labels(source[None])[0])
         space = ModelSpace(
             source,
@@ -120,27 +124,26 @@ class OwnModel:
             label=label,
             max_order=self.max_order,
             black_box=model,
-            answer_key=self._key(row, source, model, label),
+            answer_key=self._key(source, copied, model, label),
             make_background=partial(rows.background, source),
         )
         space.features, space.fixed = self.features, self.fixed
         return space
 
-    def _model(self, row: pd.DataFrame, source: Floats) -> Model:
+    def _model(self, row: pd.DataFrame, source: Floats, copied: Classifier | None) -> Model:
         """The copy answers where it can, since it is far quicker than the user's own library."""
         original = self._rows.model(row, source)
-        if not self._copy:
+        if not (self._copy and copied):
             return original
-        copied = two_class_model(self._copy.at(row, source), source)
+        model = two_class_model(copied, source)
         return (
-            copied if self._copy.has_probabilities else Model(copied.labels, original.probabilities)
+            model if self._copy.has_probabilities else Model(model.labels, original.probabilities)
         )
 
-    def _key(self, row: pd.DataFrame, source: Floats, model: Model, label: int) -> Key:
+    def _key(self, source: Floats, copied: Classifier | None, model: Model, label: int) -> Key:
         scale, max_distance = self._rows.scale, default_max_distance(self.max_order)
-        if self._copy:
-            classifier = self._copy.at(row, source)
-            return ExactKey(classifier, source, scale, self.max_order, max_distance).as_key()
+        if copied:
+            return ExactKey(copied, source, scale, self.max_order, max_distance).as_key()
         flips = partial(_flips, model, source, scale, label)
         candidates = partial(every_cluster, self.dim, self.max_order)
         return RayWalker(flips, candidates, self.dim, max_distance).as_key(lists_ties=True)

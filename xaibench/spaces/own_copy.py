@@ -53,10 +53,10 @@ class ExactCopy:
         if not (self.has_probabilities or (same_labels and self._scores_agree(model, scores))):
             raise Unreadable("what could be read of it does not match its own output")
 
-    def check_around(self, row: pd.DataFrame, source: Floats) -> None:
+    def check_around(self, row: pd.DataFrame, source: Floats, copy: Classifier) -> None:
         """Compare once more for this row, whose fixed columns may hold what the sample did not."""
         points = np.vstack([source, self._rows.sample.points[:, 0]])
-        rows, copy = self._rows.whole_rows(row, points), self.at(row, source)
+        rows = self._rows.whole_rows(row, points)
         original = self._rows.classifier
         outputs = original.labels(rows), original.probabilities(rows)
         same_labels, same_probabilities = self._compare(copy.scores(points), copy.logits, *outputs)
