@@ -47,11 +47,3 @@ def is_gone(process):
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
-
-
-def made_up_row(method="a", loss=0.5, **fields):
-    row = {"method": method, "suite": "standard", "revision": 1, "family": "funnel", "dim": 2}
-    row |= {"instance": 0, "seed": 0, "budget_per_dim": 100, "budget": 200, "order": 1}
-    row |= {"status": "ok", "loss": loss, "precision": 1 - loss, "regret": loss, "queries": 200}
-    row |= {"kind": None, "access": "labels", "exact": True, "max_order": 2, "first_regret": loss}
-    return row | {"seconds": 0.1, "clusters": ["+0"]} | fields
