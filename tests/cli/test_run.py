@@ -148,7 +148,7 @@ def test_a_ladder_on_a_family_from_a_file(tmp_path):
         ("--instances 1-5", "1000:1020"),
         ("--seed 0,x", "whole numbers"),
         ("--score auc", "choose from loss"),
-        ("--format xml", "table, markdown, latex, csv, json"),
+        ("--format xml", "table, markdown, latex, html, csv, json"),
     ],
 )
 def test_a_wrong_call_is_one_sentence_and_status_2(arguments, message):

@@ -81,7 +81,7 @@ def test_the_page_holds_the_headers_and_dfest_rows_that_the_command_prints(table
         (("--repeats", "0"), "repeats must be a whole number from 1 to 1,000"),
         (("--repeats", "1001"), "repeats must be"),
         (("--seed", "-1"), "seed must be"),
-        (("--format", "yaml"), "choose from table, markdown, latex, csv, json"),
+        (("--format", "yaml"), "choose from table, markdown, latex, html, csv, json"),
     ],
 )
 def test_a_wrong_call_is_refused_before_any_work(table, tmp_path, options, message):

@@ -62,7 +62,7 @@ def command(
 ) -> None:
     """Score methods on a suite and print the table."""
     from xaibench.methods.registry import DEFAULT_METHODS
-    from xaibench.results.summary import GROUPINGS
+    from xaibench.results.blocks import GROUPINGS
     from xaibench.results.tables import FORMATS
     from xaibench.runner.run import run
     from xaibench.scoring.scores import SCORES

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from xaibench.cli.parsing import parse_integers
+from xaibench.cli.parsing import Format, parse_integers
 from xaibench.core.errors import check_choice
 
 
@@ -19,7 +19,7 @@ def command(
     out: Annotated[
         Path | None, Option(help="A folder for table.json, table.md and the chart loss.png.")
     ] = None,
-    format: Annotated[str, Option(help="table, markdown, latex, csv or json.")] = "table",
+    format: Format = "table",
 ) -> None:
     """Rerun the poster's DFEST against LIME table, and audit what it measures."""
     from rich.console import Console

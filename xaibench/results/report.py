@@ -26,7 +26,7 @@ def write_summary(
     found: list[Block], manifest: Manifest, format: str, remarks: Sequence[str]
 ) -> str:
     """A table for each block. ``remarks`` join the notes of each."""
-    check_choice("format", format, [*FORMATS, "html"])
+    check_choice("format", format, FORMATS)
     notes = [[*captions.notes(block, manifest), *remarks] for block in found]
     if format in ("csv", "json"):
         owners = [at for at, block in enumerate(found) for _ in block.methods]
@@ -39,7 +39,7 @@ def write_comparison(
     found: list[Block], a: str, b: str, manifest: Manifest, format: str, remarks: Sequence[str]
 ) -> str:
     """A table of a's score minus b's for each block."""
-    check_choice("format", format, [*FORMATS, "html"])
+    check_choice("format", format, FORMATS)
     meaning = f"The difference is {a} minus {b}, paired on the cells that both have run."
     notes = [[meaning, *captions.notes(block, manifest), *remarks] for block in found]
     parts = [summary.comparison([block], a, b) for block in found]

@@ -7,7 +7,6 @@ import pandas as pd
 
 from xaibench.core.errors import InputError, check_choice
 from xaibench.results.blocks import APART, Block, blocks
-from xaibench.results.blocks import GROUPINGS as GROUPINGS
 from xaibench.results.groups import OVERALL
 from xaibench.scoring.intervals import excludes_zero
 from xaibench.scoring.scores import SCORES

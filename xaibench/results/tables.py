@@ -15,7 +15,7 @@ from rich.text import Text
 from xaibench.results.escape import escape_markdown
 from xaibench.results.latex import Emphasis, latex_table
 
-FORMATS = ("table", "markdown", "latex", "csv", "json")
+FORMATS = ("table", "markdown", "latex", "html", "csv", "json")
 
 
 class Table(NamedTuple):
