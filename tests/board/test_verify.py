@@ -9,7 +9,8 @@ import pytest
 from tests.board.helpers import ANSWERS, copy_entry, edit_answers, edit_entry, mark, verdict
 from xaibench.board.folder import read_entry, source_version
 from xaibench.board.verify import verify
-from xaibench.core.space import Space
+from xaibench.core.key import Key
+from xaibench.spaces.generated import Boundary
 
 
 def assert_rejected(folder, *words):
@@ -169,15 +170,14 @@ def test_100_entries_build_each_truth_once(board, mine, monkeypatch):
         copy_entry(mine, f"copy{number}")
     searches = Counter()
 
-    def counting(nearest):
-        def counted(space, k):
-            if k not in space._rankings:
-                searches[type(space.boundary), space.dim, space.boundary.instance, k] += 1
-            return nearest(space, k)
+    def counting_key(boundary):
+        def nearest(k):
+            searches[type(boundary), boundary.dim, boundary.instance, k] += 1
+            return boundary.nearest(k)
 
-        return counted
+        return Key(boundary.distances, nearest)
 
-    monkeypatch.setattr(Space, "_ranked", counting(Space._ranked))
+    monkeypatch.setattr(Boundary, "key", counting_key)
     assert [each.status for each in verify(board)] == ["self-reported"] * 100
     assert set(searches.values()) == {1}
     assert len({search[:3] for search in searches}) == 84

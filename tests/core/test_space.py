@@ -111,7 +111,7 @@ def test_max_order_limits_the_truth_and_lets_more_features_be_walked():
 def test_a_space_takes_over_what_its_twin_has_measured():
     first, twin = ThinBand(0.01), ThinBand(0.01)
     expected = xb.score(first, first.truth())
-    twin._recall(json.loads(json.dumps(first._known())))
+    twin.ground_truth.recall(json.loads(json.dumps(first.ground_truth.known())))
     twin.flips = None
     assert twin.truth() == first.truth()
     del twin.flips

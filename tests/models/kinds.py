@@ -77,6 +77,6 @@ def check_against_predict(space, predict, steps=600, precision=1e-9):
     for k in (1, 8, 20):
         assert space.truth(k).distances.tolist() == nearest[:k].tolist()
     tied = claimed <= nearest[:8].max(initial=0) * (1 + 1e-9)
-    assert sorted(space._truth_with_ties()[0].tolist()) == sorted(clusters[tied].tolist())
+    assert sorted(space.ground_truth.with_ties()[0].tolist()) == sorted(clusters[tied].tolist())
     flips_back = ~flips(ends * np.linspace(1.01, 2, 20)).all(axis=1) & np.isfinite(claimed)
     return {"flips back": flips_back.sum(), "ties": len(nearest) - len(set(nearest.round(9)))}

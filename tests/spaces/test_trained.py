@@ -30,7 +30,7 @@ def test_bounds_rule_out_no_cluster_of_the_truth(family):
         space = xb.make_space(family, 16, instance)
         distances = space.flip_distance(every)
         expected = every[distances <= np.sort(distances)[7] * (1 + 1e-9)]
-        assert sorted(space._truth_with_ties()[0].tolist()) == sorted(expected.tolist())
+        assert sorted(space.ground_truth.with_ties()[0].tolist()) == sorted(expected.tolist())
 
 
 @families
@@ -44,7 +44,9 @@ def test_the_shipped_keys_equal_recomputed_ones(family, dim):
         assert np.count_nonzero(truth.clusters, axis=1).max() <= shipped.max_order == min(dim, 3)
         again = TrainedSpace(family, dim, instance, "labels", search=True)
         assert (again.source == shipped.source).all()
-        assert np.array_equal(again._truth_with_ties()[0], shipped._truth_with_ties()[0])
+        assert np.array_equal(
+            again.ground_truth.with_ties()[0], shipped.ground_truth.with_ties()[0]
+        )
 
 
 def test_the_keys_are_the_same_under_other_cpu_kernels(tmp_path):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,16 +13,16 @@ from numpy.typing import ArrayLike
 from xaibench.core.arrays import (
     NOT_FINITE,
     Booleans,
-    Clusters,
     Floats,
     Integers,
     as_floats,
     as_rows,
     read_only,
 )
-from xaibench.core.clusters import ClustersLike, as_clusters, first_occurrences, to_strings
+from xaibench.core.clusters import ClustersLike, as_clusters
 from xaibench.core.errors import InputError, check_integer
-from xaibench.core.key import TIE, Key, every_cluster
+from xaibench.core.ground_truth import GroundTruth
+from xaibench.core.key import Key, every_cluster
 from xaibench.core.limits import BACKGROUND_ROWS, DEFAULT_K, MAX_DIM, check_dim, check_k
 from xaibench.core.measured import RayWalker
 from xaibench.core.model import Model
@@ -31,9 +31,6 @@ from xaibench.core.ranking import Ranking
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-# A space may tie all 3^d clusters, so asking for ever more of those that tie has to end somewhere.
-_MOST_TIES_SOUGHT = 1024
 
 
 def default_max_distance(max_order: int) -> float:
@@ -105,7 +102,9 @@ class Space:
         self.answer_key = answer_key or self._key_of_subclass()
         self.access, self.exact = self.black_box.access, self.answer_key.exact
         self._make_background = make_background
-        self._rankings: dict[int, tuple[Clusters, Floats]] = {}
+        self.ground_truth = GroundTruth(
+            self.answer_key, self.dim, self.max_order, self.max_distance
+        )
 
     @cached_property
     def background(self) -> Floats:
@@ -146,10 +145,7 @@ class Space:
         signs = as_clusters(given, self.dim)
         if not signs.any(axis=1).all():
             raise InputError("The zero cluster has no ray, so it has no flip distance.")
-        distances = as_floats(self.answer_key.distances(signs), "Ray distances")
-        if distances.shape != (len(signs),) or not (distances > 0).all():
-            raise InputError("ray_distances must give each cluster a distance above 0, or inf.")
-        return np.where(distances <= self.max_distance, distances, np.inf)
+        return self.ground_truth.distances(signs)
 
     def truth(self, k: int = DEFAULT_K) -> Ranking:
         """The ``k`` clusters of least flip distance, nearest first; fewer if fewer flip.
@@ -158,7 +154,7 @@ class Space:
             >>> xb.make_space("basins", dim=2, instance=1).truth(3)
             Ranking(['--', '-0', '0-'])
         """
-        clusters, distances = self._ranked(check_k(k))
+        clusters, distances = self.ground_truth.ranked(check_k(k))
         return Ranking(clusters[:k], distances[:k])
 
     def problem(self, budget: int, seed: int = 0) -> Problem:
@@ -205,38 +201,6 @@ class Space:
         from xaibench.core.section import plot_section
 
         return plot_section(self, answer, features, ax)
-
-    def _truth_with_ties(self) -> tuple[Clusters, Floats]:
-        """For scoring: the truth, followed by the clusters that tie with its last."""
-        count = DEFAULT_K if self.answer_key.lists_ties else 2 * DEFAULT_K
-        while True:
-            clusters, distances = self._ranked(count)
-            kept = distances <= distances[:DEFAULT_K].max(initial=0) * (1 + TIE)
-            if self.answer_key.lists_ties or kept.sum() < count or count >= _MOST_TIES_SOUGHT:
-                return clusters[kept], distances[kept]
-            count *= 4
-
-    def _ranked(self, k: int) -> tuple[Clusters, Floats]:
-        """Those of the key's candidates for the k nearest that count and flip, nearest first."""
-        if k not in self._rankings:
-            clusters = as_clusters(self.answer_key.nearest(k), self.dim)
-            clusters = clusters[first_occurrences(clusters)]
-            clusters = clusters[np.count_nonzero(clusters, axis=1) <= self.max_order]
-            distances = self.flip_distance(clusters)
-            kept = np.argsort(distances, kind="stable")[: np.isfinite(distances).sum()]
-            self._rankings[k] = clusters[kept], distances[kept]
-        return self._rankings[k]
-
-    def _known(self) -> dict[str, Any]:
-        """For the runner: what the key has worked out so far, as JSON can hold it."""
-        rankings = [(k, to_strings(c), d.tolist()) for k, (c, d) in self._rankings.items()]
-        return {"rankings": rankings, "notes": self.answer_key.notes}
-
-    def _recall(self, known: dict[str, Any]) -> None:
-        """Take over what the same space has worked out in another process."""
-        self.answer_key.notes.update(known["notes"])
-        for k, strings, distances in known["rankings"]:
-            self._rankings[k] = as_clusters(strings, self.dim), np.array(distances, np.float64)
 
     def _key_of_subclass(self) -> Key:
         nearest = getattr(self, "nearest", None)

@@ -7,12 +7,12 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xaibench.core.errors import InputError, WrongKey
+from xaibench.core.ground_truth import KnownKey
 from xaibench.core.model import Access
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
@@ -27,9 +27,6 @@ from xaibench.runner.sealed import SealedMethod
 from xaibench.scoring.score import score
 from xaibench.scoring.scores import FAILED
 from xaibench.spaces.registry import build_space
-
-# What a space has worked out of its key, as JSON, to spare another process that work.
-KnownKey = dict[str, Any]
 
 _WARM_UP_INSTANCE = 1000
 # A key that takes less than this is as quick to work out again as to send.
@@ -69,12 +66,12 @@ class CellRunner:
             _ask_everything(space, [space.source] if plugin.built_in else space.background[:2])
             start = time.perf_counter()
             if key:
-                space._recall(key)
+                space.ground_truth.recall(key)
             if len(space.truth()):
-                space._truth_with_ties()
+                space.ground_truth.with_ties()
             slow = time.perf_counter() - start > _SLOW_KEY_SECONDS
         self.space, self._built = space, cell.space
-        return space._known() if slow and not key else None
+        return space.ground_truth.known() if slow and not key else None
 
     def load(self) -> None:
         if self._plan.sealed and not self._plugin.reads_key:

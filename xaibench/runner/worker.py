@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from xaibench.core.errors import InputError
+from xaibench.core.ground_truth import KnownKey
 from xaibench.results.records import Row
 from xaibench.runner.attempt import Attempt
-from xaibench.runner.cells import CellRunner, KnownKey, broken_space
+from xaibench.runner.cells import CellRunner, broken_space
 from xaibench.runner.failures import Lost, is_out_of_memory
 from xaibench.runner.loaded import Loaded
 from xaibench.runner.plan import Cell, Plan, SpaceName

@@ -39,7 +39,7 @@ def graded(space: Space, answer: Ranking | ClustersLike) -> tuple[Score, Ranking
     """The scores, the truth with its ties as the answer would have them, and each one's penalty."""
     ranking = answer if isinstance(answer, Ranking) else Ranking(answer)
     ranking = check_answer(ranking, space.dim, space.max_order)
-    listed, listed_distances = space._truth_with_ties()
+    listed, listed_distances = space.ground_truth.with_ties()
     distances = space.flip_distance(ranking.clusters[:DEFAULT_K])
     known = {cluster.tobytes() for cluster in listed}
     unlisted = np.array([c.tobytes() not in known for c in ranking.clusters[:DEFAULT_K]], bool)
