@@ -70,8 +70,8 @@ def _table(contents: Contents, suite: str, budget: int) -> Iterator[str]:
         kind = checked.entry.kind or ""
         yield _line(
             [
-                f"{place.rank or ''}{f' {CLOSE}' * place.close}",
-                _linked_name(checked) + " (ours)" * checked.entry.ours,
+                f"{place.rank} {CLOSE}" if place.close else str(place.rank or ""),
+                _linked_name(checked) + (" (ours)" if checked.entry.ours else ""),
                 f"{kind and in_kind[place.name]} {kind}".strip() if place.rank else "reference",
                 "**{}** ({}–{})".format(*figures(ALL, ranked_by, place.row)),
                 *(figures(column["group"], ranked_by, place.row)[0] for column in columns),

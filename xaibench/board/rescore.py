@@ -86,7 +86,7 @@ class Rescorer:
         budget, answered = budget_per_dim * answer["dim"], answer["status"] == "ok"
         if answer["queries"] > budget:
             raise InputError(f"{answer['queries']:,} queries overspend the budget of {budget:,}")
-        if len(answer["clusters"]) > DEFAULT_K * answered:
+        if len(answer["clusters"]) > (DEFAULT_K if answered else 0):
             raise InputError(f"an answer has at most {DEFAULT_K} clusters, and a failure has none")
         if not answered:
             return FAILED

@@ -15,6 +15,7 @@ from xaibench.board.answers import spaces_of
 from xaibench.board.checked import Cells, Checked
 from xaibench.core.arrays import Booleans, Floats
 from xaibench.core.kinds import KINDS
+from xaibench.core.wording import counted
 from xaibench.results.escape import escape_csv
 from xaibench.results.groups import Group, groups, whole
 from xaibench.results.numbers import decimal
@@ -175,7 +176,7 @@ def _summary(spaces: Spaces, cells: Cells, contests: dict[str, Booleans]) -> Sum
         )
 
     return Summary(
-        spaces=f"{len(spaces):,} space{'s' * (len(spaces) != 1)}",
+        spaces=counted(len(spaces), "space"),
         failures=cells["failed"].sum(axis=0).tolist(),
         scores={score: scored(score) for score in SCORES},
     )

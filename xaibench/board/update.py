@@ -126,8 +126,11 @@ class Update:
         return {name: text for name, text in texts.items() if text and text != self.about[name]}
 
     def _clashes(self, old: Stored, tracks: Collection[TrackKey]) -> list[str]:
-        clashes = ["other code, whose runs would all go"] * (old.entry.method != self.method)
-        clashes += ["edits to its source"] * (old.source_is_edited and old.source != self.source)
+        clashes = []
+        if old.entry.method != self.method:
+            clashes.append("other code, whose runs would all go")
+        if old.source_is_edited and old.source != self.source:
+            clashes.append("edits to its source")
         clashes += [f"a run of {run.label}" for run in old.entry.runs if run.track in tracks]
         return clashes + [f"another {name}" for name in self._changed_texts(old)]
 

@@ -11,15 +11,14 @@ from xaibench.core.arrays import Booleans, Clusters, Floats, Integers
 from xaibench.core.clusters import ClustersLike, all_clusters, directions, to_strings
 from xaibench.core.errors import InputError, check_integer
 from xaibench.core.limits import DEFAULT_K
-from xaibench.core.moves import difference, moves
 from xaibench.core.ranking import Ranking, check_answer
+from xaibench.core.wording import LONGEST_STRING, difference, moved_features
 from xaibench.plots.section import Mark, draw_section
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _PIXELS = 500
-_LONGEST_STRING = 16
 _IN_PLANE = 1 - 1e-9
 
 
@@ -120,9 +119,9 @@ def _marks(
 
 def _name(cluster: Clusters, nearest: Clusters | None) -> str:
     """The cluster's string or, if that is too long to read, the shorter way to describe it."""
-    if len(cluster) <= _LONGEST_STRING:
+    if len(cluster) <= LONGEST_STRING:
         return to_strings(cluster[None])[0]
     unlike = 0 if nearest is None else np.count_nonzero(cluster != nearest)
     if nearest is not None and 0 < unlike < np.count_nonzero(cluster) / 2:
         return f"as truth 1, but {difference(cluster, nearest)}"
-    return moves(cluster)
+    return moved_features(cluster)

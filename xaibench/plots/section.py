@@ -86,7 +86,7 @@ def _list_ranking(
     keys = [Line2D([], [], marker=marker, color=colour, linestyle="", label=f"{title}, distance")]
     for place, mark in enumerate(marks, 1):
         distance = f"{mark.distance:5.2f}" if np.isfinite(mark.distance) else "never"
-        off = f"  {mark.degrees_off:.0f}° off" * (mark.direction is None)
+        off = f"  {mark.degrees_off:.0f}° off" if mark.direction is None else ""
         keys.append(
             Line2D([], [], linestyle="", label=f"{place} {mark.name:{width}} {distance}{off}")
         )

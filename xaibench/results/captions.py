@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from xaibench.core.model import ACCESS
+from xaibench.core.wording import counted, listed
 from xaibench.results.blocks import Block
 from xaibench.results.records import MODEL_SUITE, REFERENCE, Manifest, OwnModel
 from xaibench.scoring.intervals import SPACE
@@ -50,7 +51,8 @@ def conditions(block: Block) -> str:
     if len(limits := spaces.loc[spaces["max_order"] < spaces["dim"], "max_order"].unique()):
         facts.append(f"clusters of order up to {_numbers(limits)}")
     if measured := cells[cells["measured"]].groupby(SPACE).ngroups:
-        facts.append("measured key" + f" on {measured:,} of them" * (measured < len(spaces)))
+        some = f" on {measured:,} of them" if measured < len(spaces) else ""
+        facts.append(f"measured key{some}")
     elif block["suite"] == MODEL_SUITE:
         facts.append("exact key")
     seeds = cells["seed"].unique()
@@ -66,7 +68,7 @@ def _scope(block: Block, spaces: pd.DataFrame) -> str:
     axes = [
         listed(spaces["family"].unique()),
         f"d = {', '.join(map(str, sorted(dims)))}",
-        f"instance{'s' * (len(instances) > 1)} {_numbers(instances)}",
+        f"{'instances' if len(instances) > 1 else 'instance'} {_numbers(instances)}",
     ]
     if name == MODEL_SUITE:
         return f"model {block['model']}, {counted(len(spaces), 'row')}, {axes[1]}"
@@ -174,15 +176,6 @@ def _cause_of_silence(silent: pd.DataFrame, cells: int) -> str:
             "trees do not over a small step. Take larger steps, or use the gradient suite."
         )
     return "Likely cause: no flip or slope was found within the budget."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def listed(names: Iterable[str]) -> str:
-    *most, last = names
-    return f"{', '.join(most)} and {last}" if most else last
 
 
 def _numbers(numbers: Iterable[int]) -> str:

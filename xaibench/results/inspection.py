@@ -15,9 +15,9 @@ from xaibench.core.arrays import Clusters, Integers
 from xaibench.core.clusters import as_clusters, to_strings
 from xaibench.core.errors import InputError
 from xaibench.core.model import ACCESS
-from xaibench.core.moves import difference, feature_name, moves
 from xaibench.core.ranking import Ranking
 from xaibench.core.space import Space
+from xaibench.core.wording import LONGEST_STRING, difference, feature_name, moved_features
 from xaibench.results.numbers import decimal
 from xaibench.results.records import MODEL_SUITE, Manifest, OwnModel, Row, scores_of
 from xaibench.results.tables import Table, write_tables
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 
 SpaceMaker: TypeAlias = Callable[[str, int, int], Space]
 
-_LONGEST_STRING = 16
 _MOST_FEATURES_PRINTED = 24
 
 
@@ -155,10 +154,10 @@ class Inspection:
         place = f"{'row' if row['suite'] == MODEL_SUITE else 'instance'} {row['instance']}"
         facts = [f"{row['queries']:,} of {row['budget']:,} queries", f"seed {row['seed']}"]
         facts += [f"given {ACCESS[row['access']]}"] if row["access"] else []
-        facts += ["measured key"] * (not self.space.exact)
+        facts += [] if self.space.exact else ["measured key"]
         scores = [f"{n.replace('_', ' ')} {decimal(v)}" for n, v in self.score._asdict().items()]
         failure = "" if row["status"] == "ok" else f"failed ({row['status']}): "
-        worst = f" (the worst of {self._worst_of:,} cells)" * (self._worst_of > 1)
+        worst = f" (the worst of {self._worst_of:,} cells)" if self._worst_of > 1 else ""
         return (
             f"{row['method']} on {row['family']}, d = {row['dim']}, {place}{worst}\n"
             f"{', '.join(facts)}\n{failure}{', '.join(scores)}"
@@ -166,8 +165,8 @@ class Inspection:
 
     def _by_place(self) -> Table:
         def written(cluster: Clusters) -> str:
-            if self._names or self.space.dim > _LONGEST_STRING or not cluster.any():
-                return moves(cluster, self._names)
+            if self._names or self.space.dim > LONGEST_STRING or not cluster.any():
+                return moved_features(cluster, self._names)
             return to_strings(cluster[None])[0]
 
         rows = []
@@ -215,7 +214,7 @@ class Inspection:
             f"Each feature's sign at places 1 to {len(self.truth)}",
             ["feature", "truth", "    answer", "differ"],
             [[name, truth, f"    {answer}", count] for name, truth, answer, count in rows],
-            notes * (hidden > 0),
+            notes if hidden else [],
         )
 
 

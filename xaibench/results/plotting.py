@@ -40,7 +40,7 @@ def plot_block(block: Block, ax: Axes | None) -> Axes:
         },
         spacing="apart" if block.by == "family" else "even" if block.by == "order" else "log",
         legend_order=block.order,
-        x_label=captions.GROUP_NAMES[block.by].capitalize() + " d" * (block.by == "dim"),
+        x_label=captions.GROUP_NAMES[block.by].capitalize() + (" d" if block.by == "dim" else ""),
         y_label=f"{score.title.capitalize()} ({score.direction})",
         title=within + captions.conditions(block),
         ax=ax,

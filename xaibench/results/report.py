@@ -111,7 +111,8 @@ def _table(block: Block, notes: list[str], *, paper: bool) -> Table:
             notes = [*explanation, *notes]
         others = [name for name in SCORES if name != score]
         if paper:
-            others = ["regret" if score == "loss" else "loss"] * (len(block.columns) <= _ROOMY)
+            further = "regret" if score == "loss" else "loss"
+            others = [further] if len(block.columns) <= _ROOMY else []
         for name in others:
             texts[name.replace("_", " ")] = list(map(decimal, last.means(name)))
     for name in ("failures", "left out"):
@@ -131,7 +132,7 @@ def _ranks(column: Column, score: str) -> tuple[list[str], list[str]]:
     """Each method's rank, and the note that explains a mark on any of them."""
     standing, ranks = column.standing(score), [""] * len(column.ranked)
     for at, rank in zip(standing.order, standing.ranks, strict=True):
-        ranks[at] = f"{'~' * (at in standing.close)}{rank}"
+        ranks[at] = f"~{rank}" if at in standing.close else str(rank)
     note = "A rank with ~ is not significantly ahead of the next (paired, at 95%)."
     return ranks, [note] if len(standing.close) else []
 

@@ -21,6 +21,7 @@ from xaibench.core.errors import InputError, check_choice, check_integer
 from xaibench.core.kinds import Kind
 from xaibench.core.limits import MAX_CELLS
 from xaibench.core.space import Space
+from xaibench.core.wording import counted
 from xaibench.results import captions, merging, report, summary
 from xaibench.results.blocks import APART, Block, blocks, ranked_by
 from xaibench.results.inspection import Inspection, SpaceMaker, rebuild_space
@@ -72,7 +73,7 @@ class Failure(NamedTuple):
     def __str__(self) -> str:
         row = self.first
         return (
-            f"{row['method']}: {row['status']} in {captions.counted(self.cells, 'cell')}, "
+            f"{row['method']}: {row['status']} in {counted(self.cells, 'cell')}, "
             f"first on {row['family']}, d = {row['dim']}, instance {row['instance']}, "
             f"budget {row['budget']:,}\n{row.get('error', '')}"
         )
@@ -247,8 +248,8 @@ class Results:
             >>> results.table("family", score="regret").splitlines()[0]
             'Regret by family, lower is better'
         """
-        unfinished = [f"This run is unfinished: it lacks {captions.counted(self.missing, 'cell')}."]
-        remarks = unfinished * (self.missing > 0) + self._remarks
+        unfinished = f"This run is unfinished: it lacks {counted(self.missing, 'cell')}."
+        remarks = [unfinished, *self._remarks] if self.missing > 0 else self._remarks
         if compare:
             found = summary.paired_blocks(self._cells, *compare, by, score)
             return report.write_comparison(found, *compare, self.manifest, format, remarks)

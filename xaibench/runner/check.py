@@ -14,6 +14,7 @@ from xaibench.core.clusters import as_clusters, directions
 from xaibench.core.errors import InputError
 from xaibench.core.meter import NO_GRADIENTS
 from xaibench.core.model import ACCESS, Access, covers
+from xaibench.core.wording import counted
 from xaibench.results.records import REFERENCE, Row
 from xaibench.runner.check_spaces import (
     BUDGET,
@@ -92,8 +93,8 @@ class Report:
                     shown.add(detail)
                     line += f"\n{_indented(detail)}"
                 lines.append(line)
-        count = len(self.faults)
-        return "\n".join([*lines, "", f"{count or 'No'} fault{'s' * (count != 1)} found."])
+        count = counted(len(self.faults), "fault") if self.faults else "No faults"
+        return "\n".join([*lines, "", f"{count} found."])
 
 
 def check(method: Given, *, timeout: float = 60) -> Report:
