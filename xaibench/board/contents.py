@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 from threadpoolctl import threadpool_limits
 
 from xaibench.board.checked import Checked
-from xaibench.board.standings import ALL, CLOSE, Track, quote_csv, tracks_of
+from xaibench.board.standings import ALL, CLOSE, TrackData, quote_csv, tracks_of
 from xaibench.core.kinds import KINDS, Kind
 from xaibench.core.model import ACCESS
 from xaibench.results.kinds import shown_with
@@ -51,7 +51,7 @@ class Contents:
     """The entries by name, and the tracks of each suite that an entry names, by budget."""
 
     entries: dict[str, Checked]
-    tracks: dict[str, dict[int, Track]]
+    tracks: dict[str, dict[int, TrackData]]
 
     @classmethod
     def of(cls, entries: list[Checked]) -> "Contents":
@@ -149,7 +149,7 @@ class Contents:
         }
 
 
-def _ranked_count(track: Track) -> int:
+def _ranked_count(track: TrackData) -> int:
     return len(track["rows"]) - len(track["references"])
 
 

@@ -28,7 +28,7 @@ ALL = "all"
 CLOSE, CLEAR = "≈", ">"
 
 
-class Ranking(TypedDict):
+class Order(TypedDict):
     """Rows, best first, with their ranks. ``gaps`` has ``CLOSE`` or ``CLEAR`` between each two."""
 
     rows: list[int]
@@ -40,7 +40,7 @@ class Scored(TypedDict):
     """One score on one group: each row's "mean low high", and a ranking for all and each kind."""
 
     figures: list[str]
-    rankings: dict[str, Ranking]
+    rankings: dict[str, Order]
 
 
 class Summary(TypedDict):
@@ -70,14 +70,14 @@ class Usage(TypedDict):
     rows: list[int]
 
 
-class Table(TypedDict):
+class Columns(TypedDict):
     """The columns for one family, or for all. Its overall figures are the group of that name."""
 
     breakdowns: dict[str, list[Column]]
     usage: list[Usage]
 
 
-class Row(TypedDict):
+class Entrant(TypedDict):
     name: str
     verified: str | None
 
@@ -91,18 +91,18 @@ class Unranked(TypedDict):
     csv_reason: str
 
 
-class Track(TypedDict):
+class TrackData(TypedDict):
     """A suite at one budget. Its ``rows`` are in order of name, and its ``tables`` by family."""
 
     title: str
-    rows: list[Row]
+    rows: list[Entrant]
     references: list[int]
     unranked: list[Unranked]
     groups: dict[str, Summary]
-    tables: dict[str, Table]
+    tables: dict[str, Columns]
 
 
-def tracks_of(suite: str, entries: list[Checked]) -> dict[int, Track]:
+def tracks_of(suite: str, entries: list[Checked]) -> dict[int, TrackData]:
     """A track for each budget at which an entry names the suite."""
     unscored = [run.track for each in entries for run in (*each.outdated, *each.entry.left_out)]
     scored = [track for each in entries for track in each.cells]
@@ -110,12 +110,12 @@ def tracks_of(suite: str, entries: list[Checked]) -> dict[int, Track]:
     return {budget: track_of(suite, budget, entries) for budget in budgets}
 
 
-def track_of(suite: str, budget: int, entries: list[Checked]) -> Track:
+def track_of(suite: str, budget: int, entries: list[Checked]) -> TrackData:
     entries = sorted(entries, key=lambda checked: checked.entry.name.lower())
     scored = [checked for checked in entries if (suite, budget) in checked.cells]
-    track = Track(
+    track = TrackData(
         title=f"{budget:,}·d",
-        rows=[Row(name=c.entry.name, verified=c.verified.get((suite, budget))) for c in scored],
+        rows=[Entrant(name=c.entry.name, verified=c.verified.get((suite, budget))) for c in scored],
         references=[],
         unranked=[note for checked in entries for note in _unranked(checked, suite, budget)],
         groups={},
@@ -141,7 +141,7 @@ def track_of(suite: str, budget: int, entries: list[Checked]) -> Track:
                 summary = _summary(group.spaces, own_cells[group.rows], contests)
                 track["groups"][column["group"]] = summary
         usage = _usage(chosen.spaces, own_cells, own_frame["dim"].to_numpy(float))
-        track["tables"][family] = Table(breakdowns=breakdowns, usage=usage)
+        track["tables"][family] = Columns(breakdowns=breakdowns, usage=usage)
     track["tables"][ALL]["breakdowns"]["family"] = [
         Column(key=name, title=name, group=name) for name in SUITES[suite].families
     ]
@@ -170,7 +170,7 @@ def _summary(spaces: Spaces, cells: Cells, contests: dict[str, Booleans]) -> Sum
                 for figures in spaces.estimate(values, score).T.tolist()
             ],
             rankings={
-                name: _ranking(Standing(spaces, values, score, ranked))
+                name: _order(Standing(spaces, values, score, ranked))
                 for name, ranked in contests.items()
             },
         )
@@ -182,10 +182,10 @@ def _summary(spaces: Spaces, cells: Cells, contests: dict[str, Booleans]) -> Sum
     )
 
 
-def _ranking(standing: Standing) -> Ranking:
+def _order(standing: Standing) -> Order:
     rows, close = standing.order.tolist(), set(standing.close.tolist())
     gaps = "".join(CLOSE if row in close else CLEAR for row in rows[:-1])
-    return Ranking(rows=rows, ranks=standing.ranks.tolist(), gaps=gaps)
+    return Order(rows=rows, ranks=standing.ranks.tolist(), gaps=gaps)
 
 
 def _usage(spaces: Spaces, cells: Cells, dims: Floats) -> list[Usage]:

@@ -1,1 +1,1 @@
-"""Clusters, Space, Problem and Ranking."""
+"""Clusters, models and keys, and the three public types: Space, Problem and Ranking."""

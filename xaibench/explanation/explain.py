@@ -8,11 +8,11 @@ from typing import Any
 from xaibench.core.errors import InputError, check_integer
 from xaibench.core.limits import MAX_DIM, MAX_VALUES, check_budget, check_seed
 from xaibench.core.ranking import Ranking
-from xaibench.explanation.answers import Request, Search
 from xaibench.explanation.bounds import Bounds
 from xaibench.explanation.columns import Columns
 from xaibench.explanation.result import Explanation
-from xaibench.foreign.classifier import Classifier
+from xaibench.explanation.search import Request, Search
+from xaibench.foreign.model import ForeignModel
 from xaibench.foreign.table import Table
 
 MAX_EXPLAINED_K = 1000
@@ -68,7 +68,7 @@ def explain(
         raise InputError(f"category_cost must be a positive number, not {category_cost!r}.")
     table = Table(data, x)
     check_integer("The number of columns", table.frame.shape[1], 1, 4 * MAX_DIM)
-    classifier = Classifier(model, table)
+    classifier = ForeignModel(model, table)
     columns = Columns(
         table,
         x,

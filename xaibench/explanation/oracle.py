@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from xaibench.core.arrays import Booleans, Floats, Integers
 from xaibench.core.errors import InputError, check_choice
 from xaibench.explanation.columns import Columns
-from xaibench.foreign.classifier import Classifier, logarithms
+from xaibench.foreign.model import ForeignModel, logarithms
 
 # A call holds about this many values at most, which bounds the memory that a wide table takes.
 _VALUES_IN_A_CALL = 2**22
@@ -48,7 +48,7 @@ class Oracle:
     """
 
     def __init__(
-        self, classifier: Classifier, columns: Columns, target: Any, budget: int, sample: Floats
+        self, classifier: ForeignModel, columns: Columns, target: Any, budget: int, sample: Floats
     ) -> None:
         self._classifier, self._columns, self._target = classifier, columns, target
         self._budget, self.queries = budget, 0

@@ -12,12 +12,12 @@ from xaibench.core.arrays import Floats
 from xaibench.core.errors import InputError, check_choice
 from xaibench.foreign.one_hot import find_groups, shared_prefix
 
-Kind: TypeAlias = Literal[
+FeatureKind: TypeAlias = Literal[
     "continuous", "whole", "yes/no", "category", "one-hot", "constant", "not numeric"
 ]
 # Past this, a float no longer holds every whole number.
 LARGEST_EXACT = 2.0**53
-_CHOSEN_KINDS = get_args(Kind)[:5]
+_CHOSEN_KINDS = get_args(FeatureKind)[:5]
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 # In fewer rows, a column may have just two values by chance.
 _ROWS_TO_TRUST = 10
@@ -37,7 +37,7 @@ class Feature:
     """
 
     name: Hashable
-    kind: Kind
+    kind: FeatureKind
     columns: tuple[Hashable, ...]
 
 
@@ -76,7 +76,7 @@ def is_numeric(column: "pd.Series[Any]") -> bool:
     return column.dtype.kind in "biuf" or infer_dtype(column, skipna=True) in _NUMBERS
 
 
-def _guess(column: "pd.Series[Any]") -> Kind:
+def _guess(column: "pd.Series[Any]") -> FeatureKind:
     if not is_numeric(column):
         declared = isinstance(column.dtype, pd.CategoricalDtype)
         if not declared and infer_dtype(column, skipna=True) not in ("string", "mixed-integer"):

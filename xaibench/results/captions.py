@@ -8,7 +8,7 @@ import pandas as pd
 from xaibench.core.model import ACCESS
 from xaibench.core.wording import counted, listed
 from xaibench.results.blocks import Block
-from xaibench.results.records import MODEL_SUITE, REFERENCE, Manifest, OwnModel
+from xaibench.results.records import MODEL_SUITE, REFERENCE, Manifest, ModelFacts
 from xaibench.scoring.intervals import SPACE
 from xaibench.scoring.scores import SCORES
 from xaibench.spaces.suites import CUSTOM, SUITES
@@ -93,14 +93,14 @@ def _scope(block: Block, spaces: pd.DataFrame) -> str:
 def notes(block: Block, manifest: Manifest) -> list[str]:
     """Sentences for under a table."""
     return [
-        *_model_notes(manifest.models.get(block["model"], OwnModel())),
+        *_model_notes(manifest.models.get(block["model"], ModelFacts())),
         *_method_notes(block, manifest),
         *_cell_notes(block),
         *_empty_answers(block),
     ]
 
 
-def _model_notes(model: OwnModel) -> Iterator[str]:
+def _model_notes(model: ModelFacts) -> Iterator[str]:
     if model.measured_because:
         yield (
             "The key is measured in steps, and can miss a thin flip: "

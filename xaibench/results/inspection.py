@@ -19,7 +19,7 @@ from xaibench.core.ranking import Ranking
 from xaibench.core.space import Space
 from xaibench.core.wording import LONGEST_STRING, difference, feature_name, moved_features
 from xaibench.results.numbers import decimal
-from xaibench.results.records import MODEL_SUITE, Manifest, OwnModel, Row, scores_of
+from xaibench.results.records import MODEL_SUITE, Manifest, ModelFacts, Row, scores_of
 from xaibench.results.tables import Table, write_tables
 from xaibench.scoring.score import graded
 from xaibench.scoring.scores import SCORES
@@ -67,7 +67,7 @@ class Inspection:
                 f"the stored {list(SCORES)[changed.argmax()]}."
             )
         self.score = self.score if row["status"] == "ok" else scores_of(row)
-        self._names = manifest.models.get(row["family"], OwnModel()).features or None
+        self._names = manifest.models.get(row["family"], ModelFacts()).features or None
 
     @cached_property
     def places(self) -> pd.DataFrame:

@@ -100,7 +100,7 @@ class Origin(BaseModel):
     published: Literal["verified", "self-reported"] | None = None
 
 
-class OwnModel(BaseModel):
+class ModelFacts(BaseModel):
     """What a reader must know about a run on a user's model.
 
     Attributes:
@@ -116,6 +116,10 @@ class OwnModel(BaseModel):
     fixed_columns: list[str] = []
     no_flip: list[int] = []
     with_gaps: list[int] = []
+
+    @property
+    def left_out(self) -> list[int]:
+        return self.no_flip + self.with_gaps
 
 
 class Settings(BaseModel):
@@ -156,14 +160,14 @@ class Manifest(BaseModel):
     settings: Settings | None = None
     methods: dict[str, Origin] = {}
     custom_families: dict[str, Origin] = {}
-    models: dict[str, OwnModel] = {}
+    models: dict[str, ModelFacts] = {}
 
     @property
     def planned(self) -> int | None:
         """How many cells the finished run has. Rows of a model that were left out have none."""
         if self.settings is None:
             return None
-        skipped = {row for model in self.models.values() for row in model.no_flip + model.with_gaps}
+        skipped = {row for model in self.models.values() for row in model.left_out}
         kept = [row for row in self.settings.instances if row not in skipped]
         return self.settings.model_copy(update={"instances": kept}).size
 

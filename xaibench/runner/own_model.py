@@ -1,6 +1,5 @@
 """Plan a run on rows of a user's own model."""
 
-import hashlib
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -47,10 +46,8 @@ def plan_on_model(
             f"cannot reach {rows[-1]:,}."
         )
     name = getattr(model, "__name__", type(model).__name__).strip("<>")[:MAX_NAME]
-    digest = hashlib.sha256(own.fingerprint.encode()).hexdigest()
-    family = Plugin(
-        name, records.Origin(spec=None, source_hash=digest), lambda: partial(_space, own)
-    )
+    origin = records.Origin(spec=None, source_hash=own.fingerprint)
+    family = Plugin(name, origin, lambda: partial(_space, own))
     plan = plan_on(
         methods,
         [family],
@@ -64,7 +61,7 @@ def plan_on_model(
         timeout=timeout,
     )
     plan.check_access(own.access, "this model")
-    facts = records.OwnModel(
+    facts = records.ModelFacts(
         measured_because=own.why_measured,
         features=list(map(str, own.features)),
         fixed_columns=list(map(str, own.fixed)),

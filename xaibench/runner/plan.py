@@ -17,7 +17,7 @@ from xaibench.core.limits import (
     check_seed,
 )
 from xaibench.core.model import ACCESS, Access, covers
-from xaibench.results.records import REFERENCE, Manifest, Origin, OwnModel, Row, Settings
+from xaibench.results.records import REFERENCE, Manifest, ModelFacts, Origin, Row, Settings
 from xaibench.runner.plugins import Given, Plugin, load_families, load_methods
 from xaibench.spaces.registry import check_family
 from xaibench.spaces.suites import CUSTOM, SUITES
@@ -64,7 +64,7 @@ class Plan:
     settings: Settings
     methods: dict[str, Plugin]
     families: dict[str, Plugin]
-    models: dict[str, OwnModel] = field(default_factory=dict)
+    models: dict[str, ModelFacts] = field(default_factory=dict)
     sealed: bool = False
     quiet: bool = False
 
@@ -93,9 +93,7 @@ class Plan:
     def spaces(self) -> Iterator[SpaceName]:
         """Instances change slowest, which keeps the pace even."""
         settings = self.settings
-        left_out = {
-            row for model in self.models.values() for row in model.no_flip + model.with_gaps
-        }
+        left_out = {row for model in self.models.values() for row in model.left_out}
         for instance in itertools.filterfalse(left_out.__contains__, settings.instances):
             for family, dim in itertools.product(settings.families, settings.dims):
                 yield family, dim, instance

@@ -4,11 +4,12 @@ import jenkspy
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from xaibench.core.arrays import Floats
 from xaibench.core.errors import InputError, check_integer
 from xaibench.scoring.attributions import magnitudes, place_weights
 
 
-def top_k_agreement(attributions: ArrayLike, k: int) -> NDArray[np.float64]:
+def top_k_agreement(attributions: ArrayLike, k: int) -> Floats:
     """For each pair of rows, the share of their k largest absolute attributions that coincide.
 
     Ties at the k-th place count as broken at random, so they never inflate the agreement. A pair

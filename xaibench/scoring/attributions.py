@@ -1,15 +1,16 @@
 """Checks and rounding shared by the measures that compare attributions."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from xaibench.core.arrays import Floats
 from xaibench.core.errors import InputError
 
 # Single-precision models carry about 7 digits, so anything finer is noise that would break ties.
 DECIMALS = 6
 
 
-def magnitudes(what: str, values: ArrayLike, ndim: int) -> NDArray[np.float64]:
+def magnitudes(what: str, values: ArrayLike, ndim: int) -> Floats:
     """Absolute attributions as rounded shares of their row's largest. All-zero rows become NaN."""
     shape = "one vector of numbers" if ndim == 1 else "rows of numbers, all of one length"
     try:
@@ -21,11 +22,11 @@ def magnitudes(what: str, values: ArrayLike, ndim: int) -> NDArray[np.float64]:
     if not np.isfinite(sizes).all():
         raise InputError(f"{what} must be finite, but some are NaN or infinite.")
     with np.errstate(invalid="ignore"):
-        shares: NDArray[np.float64] = sizes / sizes.max(axis=-1, keepdims=True)
+        shares: Floats = sizes / sizes.max(axis=-1, keepdims=True)
     return shares.round(DECIMALS)
 
 
-def place_weights(sizes: NDArray[np.float64], by_place: NDArray[np.float64]) -> NDArray[np.float64]:
+def place_weights(sizes: Floats, by_place: Floats) -> Floats:
     """Rank each row, largest first, and give the feature in place i the weight `by_place[i]`.
 
     Tied features get the mean weight of their places, which averages over every way to order them.

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from xaibench.core.arrays import Floats
 from xaibench.core.errors import InputError, check_integer
 from xaibench.scoring.attributions import magnitudes, place_weights
 
@@ -76,18 +77,18 @@ def stability_chance(reference: ArrayLike, perturbations: int = 10) -> float:
     return float(np.minimum(scores @ -np.diff(at_least), 1.0))
 
 
-def _discounts(features: int) -> NDArray[np.float64]:
+def _discounts(features: int) -> Floats:
     return np.reciprocal(np.log2(np.arange(features, dtype=np.float64) + 2))
 
 
-def _ndcg(relevance: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+def _ndcg(relevance: Floats, weights: Floats) -> Floats:
     ideal = np.sort(relevance)[::-1] @ _discounts(len(relevance))
     # Rounding lets a perfect ranking score exactly 1, whatever order its sum was taken in.
-    scores: NDArray[np.float64] = (weights @ relevance / ideal).round(12)
+    scores: Floats = (weights @ relevance / ideal).round(12)
     return scores
 
 
-def _random_ndcg(relevance: NDArray[np.float64]) -> NDArray[np.float64]:
+def _random_ndcg(relevance: Floats) -> Floats:
     features = len(relevance)
     discounts = _discounts(features)
     if math.factorial(min(features, 8)) <= RANKINGS:

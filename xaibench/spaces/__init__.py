@@ -1,1 +1,1 @@
-"""The families of generated models, each with exact truth."""
+"""Generated and trained families, the suites, and spaces around a user's own model."""

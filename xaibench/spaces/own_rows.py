@@ -10,8 +10,8 @@ from xaibench.core.arrays import NOT_FINITE, Floats, Integers
 from xaibench.core.errors import InputError
 from xaibench.core.limits import BACKGROUND_ROWS, MAX_DIM, MIN_DIM
 from xaibench.core.model import Model
-from xaibench.foreign.classifier import Classifier
 from xaibench.foreign.features import Feature, as_numbers, find_features
+from xaibench.foreign.model import ForeignModel
 from xaibench.foreign.table import Table
 
 # Whole numbers with more values than this, such as ages, move like any other number.
@@ -38,7 +38,7 @@ class OwnRows:
 
     def __init__(self, model: Any, data: Any, x: Any) -> None:
         self.table = Table(data, x)
-        self.classifier = Classifier(model, self.table)
+        self.classifier = ForeignModel(model, self.table)
         frame = self.table.frame
         reasons = {
             column: _why_fixed(feature, frame[column])

@@ -13,7 +13,7 @@ from xaibench.explanation.oracle import Oracle
 from xaibench.explanation.pool import Pool
 from xaibench.explanation.rays import search_rays
 from xaibench.explanation.refine import Refiner
-from xaibench.foreign.classifier import Classifier
+from xaibench.foreign.model import ForeignModel
 
 # The budget pays for this many full rounds. Most searches end sooner.
 _ROUNDS_IN_BUDGET = 12
@@ -45,7 +45,7 @@ class Request:
 class Search:
     """One search for the nearest flips. Making it sends the first call, for the label of x."""
 
-    def __init__(self, classifier: Classifier, columns: Columns, request: Request) -> None:
+    def __init__(self, classifier: ForeignModel, columns: Columns, request: Request) -> None:
         self._grid = grid = columns.grid
         self._request = request
         rows = max(request.budget // _ROUNDS_IN_BUDGET, 4)

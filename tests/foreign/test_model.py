@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import xaibench as xb
-from xaibench.foreign.classifier import Classifier
+from xaibench.foreign.model import ForeignModel
 from xaibench.foreign.table import Table
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -18,9 +18,9 @@ LABELS = (VALUES[:, 0] > 0) + (VALUES[:, 0] > 0.7) * 1
 FORMS = {"named": NAMED, "numbered": pd.DataFrame(VALUES), "array": VALUES}
 
 
-def estimator(library, role="Classifier"):
+def estimator(library, role="ForeignModel"):
     if library == "sklearn":
-        last = LogisticRegression() if role == "Classifier" else LinearRegression()
+        last = LogisticRegression() if role == "ForeignModel" else LinearRegression()
         return make_pipeline(StandardScaler(), last)
     prefix, options = {
         "lightgbm": ("LGBM", {"verbose": -1, "n_jobs": 1, "min_child_samples": 5}),
@@ -49,7 +49,7 @@ def test_a_model_gets_its_columns_as_it_was_fitted(library, form, classes):
         tables.append(fitted_on.iloc[:, ::-1])
     for table in map(Table, tables):
         for given in (model, bare(model), model.predict_proba):
-            classifier = Classifier(given, table)
+            classifier = ForeignModel(given, table)
             assert (classifier.labels(table.frame) == model.predict(fitted_on).ravel()).all()
             assert np.allclose(
                 classifier.probabilities(table.frame), model.predict_proba(fitted_on)
@@ -62,14 +62,14 @@ def test_regressors_unfitted_models_and_other_columns_are_refused(library):
     regressor = estimator(library, "Regressor").fit(NAMED, LABELS / 2)
     for given in (regressor, bare(regressor), regressor.predict):
         with pytest.raises(xb.InputError, match=r"regressor.*lambda rows"):
-            Classifier(given, Table(NAMED))
+            ForeignModel(given, Table(NAMED))
     with pytest.raises(xb.InputError, match="not fitted"):
-        Classifier(estimator(library), Table(NAMED))
+        ForeignModel(estimator(library), Table(NAMED))
     model = estimator(library).fit(NAMED, LABELS)
     with pytest.raises(xb.InputError, match=r"differ in \['age', 'years'\]"):
-        Classifier(model, Table(NAMED.rename(columns={"age": "years"})))
+        ForeignModel(model, Table(NAMED.rename(columns={"age": "years"})))
     with pytest.raises(xb.InputError, match="3 columns, not 2"):
-        Classifier(model, Table(VALUES[:, :2]))
+        ForeignModel(model, Table(VALUES[:, :2]))
 
 
 def test_a_torch_module_gives_logits_or_probabilities_and_is_left_as_it_was():
@@ -80,19 +80,19 @@ def test_a_torch_module_gives_logits_or_probabilities_and_is_left_as_it_was():
         layer = nn.Linear(3, width)
         expected = ends[0](layer(torch.tensor(VALUES).float())).detach().numpy()
         for module in [layer, *(nn.Sequential(nn.Dropout(), layer, end) for end in ends)]:
-            found = Classifier(module, table).probabilities(table.frame)
+            found = ForeignModel(module, table).probabilities(table.frame)
             assert found[:, -width:] == pytest.approx(expected, abs=1e-6)
             assert all(part.training for part in module.modules())
     nn.init.constant_(layer.bias, 200)
     with pytest.raises(xb.InputError, match="regressor"):
-        Classifier(layer, table)
+        ForeignModel(layer, table)
 
 
 @pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.coo_array])
 def test_sparse_rows_stay_sparse(form):
     table = Table(form(VALUES.clip(min=0)))
     row = table.row(sparse.csr_matrix(VALUES.clip(min=0))[2])
-    given = Classifier(len, table).as_input(row)
+    given = ForeignModel(len, table).as_input(row)
     assert (given.toarray() == VALUES[2].clip(min=0)).all()
     with pytest.raises(xb.InputError, match="pass at most"):
         Table(form((10**6, 1000)))

@@ -16,7 +16,7 @@ from xaibench.foreign.table import Table
 _TORCH_SAMPLE = 1000
 
 
-class Classifier:
+class ForeignModel:
     """An estimator, a pipeline, a bare booster, a torch module or a function.
 
     Its methods take whole rows, as a frame like ``table.frame``.
