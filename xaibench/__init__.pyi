@@ -8,9 +8,9 @@ from .explanation.explain import explain as explain
 from .explanation.result import Explanation as Explanation
 from .methods.registry import get_method as get_method
 from .results.inspection import Inspection as Inspection
+from .results.loading import load_results as load_results
 from .results.published import load_leaderboard as load_leaderboard
 from .results.results import Results as Results
-from .results.results import load_results as load_results
 from .runner.check import Report as Report
 from .runner.check import check as check
 from .runner.run import run as run

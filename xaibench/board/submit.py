@@ -20,8 +20,10 @@ from xaibench.board.rescore import Rescorer, mean_scores
 from xaibench.board.update import REFUSAL, Update
 from xaibench.core.errors import InputError, check_choice
 from xaibench.core.kinds import KINDS, Kind
+from xaibench.results.loading import load_results
+from xaibench.results.packed import Failure
 from xaibench.results.records import Row
-from xaibench.results.results import Failure, Results, load_results
+from xaibench.results.results import Results
 from xaibench.runner.run import run
 from xaibench.spaces.suites import SUITES
 

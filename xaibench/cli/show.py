@@ -51,7 +51,7 @@ def command(
 ) -> None:
     """Print, compare and plot stored results."""
     from xaibench.results.against import against_leaderboard
-    from xaibench.results.results import load_results
+    from xaibench.results.loading import load_results
 
     if worst and (compare or format != "table"):
         raise InputError("--worst prints plain text about one method: drop --compare and --format.")
