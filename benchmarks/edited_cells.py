@@ -12,7 +12,7 @@ import numpy as np
 
 from xaibench.board.checked import cells_of
 from xaibench.board.repeats import ALLOWANCE_ELSEWHERE, ALLOWANCE_HERE, flattered_score
-from xaibench.results.published import published_rows
+from xaibench.results.published import load_leaderboard
 from xaibench.scoring.scores import SCORES
 from xaibench.spaces.suites import SUITES
 
@@ -35,7 +35,7 @@ if __name__ == "__main__":
     print(f"{'suite':10}{'method':22}{'same machine':>14}{'another':>9}")
     for name in ("standard", "trained"):
         suite, rng = SUITES[name], np.random.default_rng(0)
-        rows = published_rows(name, [suite.budget_per_dim])
+        rows = load_leaderboard(name).rows()
         for method, own in itertools.groupby(rows, key=lambda row: row["method"]):
             cells = cells_of(own)
             here, elsewhere = (

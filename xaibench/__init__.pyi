@@ -11,8 +11,8 @@ from .results.inspection import Inspection as Inspection
 from .results.loading import load_results as load_results
 from .results.published import load_leaderboard as load_leaderboard
 from .results.results import Results as Results
-from .runner.check import Report as Report
 from .runner.check import check as check
+from .runner.check_report import Report as Report
 from .runner.run import run as run
 from .scoring.loss import ranking_loss as ranking_loss
 from .scoring.score import score as score

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 import xaibench as xb
 from tests.results.helpers import results_of, row, suite_rows
-from xaibench.results.records import Origin, OwnModel
+from xaibench.results.records import ModelFacts, Origin
 
 FORMATS = ["table", "markdown", "latex", "html", "csv", "json"]
 WHOLE = (
@@ -67,7 +67,7 @@ def test_cells_that_gave_a_method_different_things_are_never_averaged():
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_each_model_has_its_own_table_with_its_facts(format):
-    facts = OwnModel(
+    facts = ModelFacts(
         measured_because="it is a function", fixed_columns=["sex"], no_flip=[3, 4], with_gaps=[5]
     )
     common = {"suite": "model", "access": "probabilities", "dim": 8, "max_order": 3}

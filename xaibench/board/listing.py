@@ -9,7 +9,7 @@ from xaibench.board.entry import Entry, TrackKey
 from xaibench.board.folder import entry_folders, read_entry
 from xaibench.board.marks import read_marks
 from xaibench.board.rescore import Rescorer
-from xaibench.results.published import PART_OF, Published, read_published
+from xaibench.results.published import Published, read_published
 from xaibench.spaces.suites import SUITES
 
 
@@ -33,7 +33,7 @@ def _checked(published: Published, in_use: Collection[TrackKey]) -> Checked:
     cells, verified = {}, {}
     for suite in SUITES:
         for budget, run in published.runs(suite).items():
-            if suite not in PART_OF or (suite, budget) in in_use:
+            if not SUITES[suite].part_of or (suite, budget) in in_use:
                 cells[suite, budget] = cells_of(published.rows(suite, [budget]))
                 if run.verified:
                     verified[suite, budget] = run.verified

@@ -4,11 +4,9 @@ import contextlib
 import itertools
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from xaibench.board.answers import SpaceKey, describe_space, space_of, spaces_of
 from xaibench.board.checked import Cells, cells_of
@@ -28,6 +26,7 @@ from xaibench.board.repeats import (
 from xaibench.results.records import Row
 from xaibench.runner.local import available_cores, run_cells
 from xaibench.runner.plan import Cell, make_plan
+from xaibench.runner.progress import progress_bar
 from xaibench.runner.worker import Keys
 from xaibench.scoring.scores import SCORES
 from xaibench.spaces.generated import FIRST_SECRET_INSTANCE
@@ -88,9 +87,14 @@ class Rerunner:
                 [spec], suite=run.suite, budget_per_dim=budget, timeout=TIMEOUT, sealed=True
             )
             cells = [Cell(*space, budget, next(iter(plan.methods)), SEED) for space in spaces]
-            with contextlib.closing(run_cells(plan, cells, self._jobs, self._keys)) as rows:
-                shown = _with_progress(rows, f"{stored.entry.name}, {run.label}", len(spaces))
-                found = {space_of(row): row for row in shown}
+            found = {}
+            with (
+                contextlib.closing(run_cells(plan, cells, self._jobs, self._keys)) as rows,
+                progress_bar(len(spaces)) as update,
+            ):
+                for row in rows:
+                    found[space_of(row)] = row
+                    update(len(found), f"{stored.entry.name}, {run.label}")
         return [found[space] for space in spaces]
 
 
@@ -156,10 +160,3 @@ def _sample(merits: Mapping[SpaceKey, float], count: int) -> list[SpaceKey]:
         best = sorted(spaces, key=merits.__getitem__, reverse=True)[: count // 2]
         sample += [*best, *(space for space in spaces if space not in best)][:count]
     return sample
-
-
-def _with_progress(rows: Iterable[Row], title: str, total: int) -> Iterable[Row]:
-    console = Console(stderr=True)
-    return track(
-        rows, title, total, console=console, transient=True, disable=not console.is_terminal
-    )

@@ -2,7 +2,7 @@
 
 import itertools
 
-from xaibench.results.published import PART_OF, load_leaderboard, read_published
+from xaibench.results.published import load_leaderboard, read_published
 from xaibench.results.records import Manifest
 from xaibench.results.results import Results
 from xaibench.spaces.suites import SUITES
@@ -12,8 +12,9 @@ def against_leaderboard(results: Results) -> Results:
     """Add the published cells that match, on whichever suites and budgets the results have."""
     entries, boards = read_published(), []
     tracks = {(row["suite"], row["budget_per_dim"]) for row in results.rows()}
-    for suite, budget in sorted({(PART_OF.get(name, name), budget) for name, budget in tracks}):
-        if suite in SUITES and any(budget in entry.runs(suite) for entry in entries):
+    whole = {(SUITES[name].part_of or name, budget) for name, budget in tracks if name in SUITES}
+    for suite, budget in sorted(whole):
+        if any(budget in entry.runs(suite) for entry in entries):
             boards.append(load_leaderboard(suite, budget))
     if len(boards) < 2:
         # With no board to match, any will do: the table then says that nothing was added.

@@ -21,8 +21,6 @@ from xaibench.spaces.suites import SUITES
 
 FOLDER = Path(__file__).with_name("published_entries")
 SUFFIX = ".jsonl.xz"
-# A suite whose cells are all cells of another needs no runs of its own.
-PART_OF = {"quick": "standard"}
 
 
 class PublishedRun(BaseModel):
@@ -51,7 +49,7 @@ class Published:
 
     def runs(self, suite: str) -> dict[int, PublishedRun]:
         """By budget, the runs that hold the suite's cells as the suite now stands."""
-        whole = PART_OF.get(suite, suite)
+        whole = SUITES[suite].part_of or suite
         wanted = whole, SUITES[whole].revision
         return {r.budget_per_dim: r for r in self.header.runs if (r.suite, r.revision) == wanted}
 
@@ -105,13 +103,8 @@ def load_leaderboard(
                 source_hash=f"{method['spec']} {method['version']}",
                 published="verified" if all(run.verified for run in runs) else "self-reported",
             )
-    return Results(published_rows(suite, budgets), Manifest(methods=origins))
-
-
-def published_rows(suite: str, budgets: Collection[int]) -> Iterator[Row]:
-    """The rows of every entry that has the suite at any of these budgets."""
-    for entry in read_published():
-        yield from entry.rows(suite, budgets)
+    rows = (row for entry in entries for row in entry.rows(suite, budgets))
+    return Results(rows, Manifest(methods=origins))
 
 
 def read_published(folder: Path = FOLDER) -> list[Published]:

@@ -12,7 +12,7 @@ _LOG_SECONDS = 30
 
 
 @contextlib.contextmanager
-def progress_bar(total: int | None, *, show: bool) -> Iterator[Callable[[int, str], None]]:
+def progress_bar(total: int | None, *, show: bool = True) -> Iterator[Callable[[int, str], None]]:
     """Gives a function to call with the count that is done, and with what is going on."""
     columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
     console = Console(stderr=True)

@@ -6,7 +6,7 @@ _BASINS = 4
 
 
 class Basins(FunnelsBoundary):
-    """Four funnels of nearly equal depth, so the truth lies in separate places."""
+    """Four unlike clusters flip almost equally soon, so one search is not enough."""
 
     family_id = 3
 

@@ -8,7 +8,7 @@ from xaibench.spaces.radii import calibration_clusters, radius_line
 
 
 class Coupled(Boundary):
-    """Each feature's effect depends on its two neighbours in a hidden order."""
+    """Each feature's effect depends on two others, and a method is not told which."""
 
     family_id = 4
 

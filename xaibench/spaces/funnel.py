@@ -4,7 +4,7 @@ from xaibench.spaces.radii import Funnels, FunnelsBoundary, draw_centre, draw_we
 
 
 class Funnel(FunnelsBoundary):
-    """One planted cluster; every step away from it makes a flip farther."""
+    """One cluster flips soonest, and the less another is like it, the later it flips."""
 
     family_id = 1
 

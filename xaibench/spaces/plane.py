@@ -6,7 +6,7 @@ from xaibench.spaces.smooth import SmoothBoundary
 
 
 class Plane(SmoothBoundary):
-    """A linear model, which is what a linear surrogate assumes."""
+    """A linear model, whose boundary is flat, as LIME assumes."""
 
     family_id = 5
 

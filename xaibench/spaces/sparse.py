@@ -6,7 +6,7 @@ _MAX_ORDER = 8
 
 
 class Sparse(FunnelsBoundary):
-    """A funnel around a 1-way to 8-way interaction, among features that should stay still."""
+    """As funnel, but the best cluster moves only 1 to 8 features."""
 
     family_id = 2
 

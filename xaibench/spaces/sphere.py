@@ -8,7 +8,7 @@ from xaibench.spaces.smooth import SmoothBoundary
 
 
 class Sphere(SmoothBoundary):
-    """A curved boundary: the source lies inside a ball, away from its centre."""
+    """A curved boundary: the row to explain lies inside a ball, away from its centre."""
 
     family_id = 6
 

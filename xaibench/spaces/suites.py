@@ -20,6 +20,7 @@ class Suite:
         budget_per_dim: The headline budget.
         ranked_by: The score by which tables and the leaderboard order methods.
         credit: Whose data its models were fitted to, if any.
+        part_of: The suite that has all its cells, so that it needs no published runs of its own.
     """
 
     title: str
@@ -32,6 +33,7 @@ class Suite:
     budget_per_dim: int = 100
     ranked_by: str = "loss"
     credit: str = ""
+    part_of: str | None = None
 
 
 _STANDARD = Suite(
@@ -68,5 +70,6 @@ SUITES = {
         title="A quick trial",
         summary="A tenth of the standard suite, for trying things out",
         instances=range(2),
+        part_of="standard",
     ),
 }
