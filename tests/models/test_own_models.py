@@ -4,9 +4,11 @@ import pickle
 from collections import Counter
 
 import cloudpickle
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from sklearn import ensemble, preprocessing, svm, tree
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
@@ -253,10 +255,30 @@ class Partial(tree.DecisionTreeClassifier):
 def test_a_copy_that_is_wrong_only_for_a_rare_fixed_value_is_not_used_there():
     data, labels = table(4, rows=2000)
     data[:, -1] = np.arange(2000) == 7
-    spaces = OwnModel(fitted(Partial(max_depth=3), data, labels), data)
-    assert spaces.space(6).exact
-    with pytest.raises(xb.InputError, match="does not match its own output around the row 7"):
-        spaces.space(7)
+    model = fitted(Partial(max_depth=3), data, labels)
+    assert OwnModel(model, data, places=range(7)).space(6).exact
+    spaces = OwnModel(model, data, places=range(8))
+    assert "does not match its own output around the row 7" in spaces.why_measured
+    assert spaces.space(7).label == model.predict(data[7:8])[0]
+
+
+@pytest.mark.parametrize(
+    ("gap", "model"),
+    [
+        (0, xgboost.XGBClassifier(n_estimators=10, missing=0.0, n_jobs=1)),
+        (-999, xgboost.XGBClassifier(n_estimators=10, missing=-999.0, n_jobs=1)),
+        (0, lightgbm.LGBMClassifier(n_estimators=10, zero_as_missing=True, verbose=-1, n_jobs=1)),
+    ],
+)
+def test_a_number_that_the_model_takes_for_a_gap_gets_the_models_own_answers(gap, model):
+    data = np.random.default_rng(0).normal(size=(1000, 3))
+    train, labels = data.copy(), data[:, 0] + data[:, 1] > 0
+    train[:300, 1], labels[:300] = gap, data[:300, 2] > 0
+    model.fit(train, labels.astype(int))
+    assert xb.model_space(model, data[5], data).exact
+    space = xb.model_space(model, train[5], data, max_order=1)
+    assert not space.exact
+    assert space.predict_proba(train[:300]) == pytest.approx(model.predict_proba(train[:300]))
 
 
 def test_a_function_gets_a_measured_key_equal_to_the_exact_one():

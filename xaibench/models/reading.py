@@ -86,6 +86,7 @@ class TreeReading:
         followed, falls = _followed_features(encode, typical, scale)
         features = followed[self._columns]
         self._moving = moving = splits & (features >= 0)
+        self._has_constants = bool((splits & ~moving).any())
         if moving[list(self._categories)].any():
             raise Unreadable("the model takes a column of numbers for categories")
         restated = np.zeros(len(left))
@@ -102,6 +103,8 @@ class TreeReading:
 
     def at(self, source: Floats, inputs: Floats) -> Trees:
         """The trees around a row, with every split on one of its constants settled."""
+        if not self._has_constants:
+            return self._trees
         seen = inputs.astype(self._precision)[self._columns]
         goes_left = seen <= self._thresholds
         for node, (codes, codes_go_left) in self._categories.items():

@@ -38,9 +38,11 @@ def plan_on_model(
 
     if model is None or data is None:
         raise InputError("Give model= and data= together: the rows of data are those to explain.")
-    own = OwnModel(model, data, DEFAULT_MAX_ORDER if max_order is None else max_order)
-    rows = choose_instances(instances, range(min(len(own), MOST_ROWS_TRIED)))
-    if rows[-1] >= len(own):
+    rows = choose_instances(instances, range(MOST_ROWS_TRIED))
+    own = OwnModel(model, data, DEFAULT_MAX_ORDER if max_order is None else max_order, places=rows)
+    if instances is None:
+        rows = rows[: len(own)]
+    elif rows[-1] >= len(own):
         raise InputError(
             f"instances picks rows of data by their place, from 0 to {len(own) - 1:,}, so it "
             f"cannot reach {rows[-1]:,}."

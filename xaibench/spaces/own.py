@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -58,6 +59,10 @@ def model_space(model: Any, x: Any, data: Any, *, max_order: int = 3) -> Space:
 class OwnModel:
     """A user's model and table, read once for all the spaces around its rows.
 
+    Args:
+        x: The row to explain, if it is one of its own.
+        places: Otherwise the places in ``data`` of the rows to explain. By default it is all.
+
     Attributes:
         features: The columns that move.
         fixed: Why each other column does not.
@@ -65,7 +70,15 @@ class OwnModel:
         rows_with_gaps: The rows that have no space, as they lack the value of a feature.
     """
 
-    def __init__(self, model: Any, data: Any, max_order: int = 3, *, x: Any = None) -> None:
+    def __init__(
+        self,
+        model: Any,
+        data: Any,
+        max_order: int = 3,
+        *,
+        x: Any = None,
+        places: Sequence[int] | None = None,
+    ) -> None:
         max_order = check_integer("max_order", max_order, 1, MAX_DIM)
         self._rows = rows = OwnRows(model, data, x)
         self.features, self.fixed, self.dim = rows.features, rows.fixed, len(rows.features)
@@ -73,8 +86,11 @@ class OwnModel:
         self.rows_with_gaps = set(np.flatnonzero(np.isnan(rows.values).any(axis=1)).tolist())
         self._copy: ExactCopy | None = None
         self.why_measured: str | None = None
+        explained = rows.table.frame if x is None else rows.table.row(x).set_axis(["x"])
+        if places is not None:
+            explained = explained.iloc[[place for place in places if place < len(explained)]]
         try:
-            self._copy = ExactCopy(model, rows)
+            self._copy = ExactCopy(model, rows, explained)
         except Unreadable as reason:
             self.why_measured = str(reason)
         self.exact = self._copy is not None
@@ -111,11 +127,7 @@ class OwnModel:
         source = rows.values_of(row)[0]
         if gaps := [self.features[place] for place in np.flatnonzero(np.isnan(source))]:
             raise InputError(f"The row has no value in {gaps}, so those features cannot move.")
-        copied = None
-        if self._copy:
-            copied = self._copy.at(row, source)
-            if self.fixed:
-                self._copy.check_around(row, source, copied)
+        copied = self._copy.at(row, source) if self._copy else None
         model = self._model(row, source, copied)
         label = int(model.labels(source[None])[0])
         space = ModelSpace(

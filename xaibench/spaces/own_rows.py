@@ -1,5 +1,6 @@
 """A user's table as features that move continuously, and their model's output on such rows."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,13 +17,16 @@ from xaibench.foreign.table import Table
 
 # Whole numbers with more values than this, such as ages, move like any other number.
 MOST_LEVELS = 10
-_SAMPLED_ROWS, _POINTS_PER_ROW = 16, 128
+# A copy of the model is compared with it on many points around a few rows, and on a few points
+# around each row that is to be explained.
+_SAMPLED_ROWS, _POINTS_PER_SAMPLED_ROW = 16, 128
+_ROWS_AT_ONCE, _POINTS_PER_EXPLAINED_ROW = 500, 4
 
 
 class Sample(NamedTuple):
-    """The model's output on some rows of the data, each followed by points around it."""
+    """The model's output on the same number of points for each of some rows, its own first."""
 
-    places: Integers
+    rows: pd.DataFrame
     points: Floats
     labels: Any
     probabilities: Floats | None
@@ -71,7 +75,7 @@ class OwnRows:
 
     def typical(self) -> tuple[pd.DataFrame, Floats]:
         """One row, and its features' values."""
-        return self.table.frame.iloc[self.sample.places[:1]], self.sample.points[0, 0]
+        return self.sample.rows.iloc[:1], self.sample.points[0, 0]
 
     def background(self, source: Floats) -> Floats:
         """Evenly spaced rows of the data, with the source's values in their gaps."""
@@ -90,6 +94,17 @@ class OwnRows:
         if self.sample.probabilities is None:
             return Model(labels)
         return Model(labels, partial(self._probabilities, row, classes.index(zero)))
+
+    def samples_at(self, rows: pd.DataFrame) -> Iterator[Sample]:
+        """Each row that has no gap, and points that keep about half of its values, as rays do."""
+        rng, values = np.random.default_rng(0), self.values_of(rows)
+        whole = np.flatnonzero(~np.isnan(values).any(axis=1))
+        for first in range(0, len(whole), _ROWS_AT_ONCE):
+            places = whole[first : first + _ROWS_AT_ONCE]
+            shape = len(places), _POINTS_PER_EXPLAINED_ROW, len(self.features)
+            steps = rng.standard_normal(shape) * rng.integers(2, size=shape)
+            steps[:, 0] = 0
+            yield self._asked(rows.iloc[places], values[places, None] + self.scale * steps)
 
     def _labels(self, row: pd.DataFrame, zero: Any, values: Floats) -> Integers:
         if not len(values):
@@ -114,17 +129,19 @@ class OwnRows:
         rng, (count, dim) = np.random.default_rng(0), self.values.shape
         filled = np.where(np.isnan(self.values), np.nanmean(self.values, axis=0), self.values)
         places = rng.permutation(count)[:_SAMPLED_ROWS]
-        shape = len(places), _POINTS_PER_ROW // 2
+        shape = len(places), _POINTS_PER_SAMPLED_ROW // 2
         steps = rng.standard_normal((*shape, dim)) * np.linspace(0, 3, shape[1])[:, None]
         near, others = (
             filled[places, None] + self.scale * steps,
             filled[rng.integers(count, size=shape)],
         )
-        points = np.concatenate([near, others], axis=1)
-        rows = self.whole_rows(self.table.frame.iloc[places], points.reshape(-1, dim))
+        return self._asked(self.table.frame.iloc[places], np.concatenate([near, others], axis=1))
+
+    def _asked(self, rows: pd.DataFrame, points: Floats) -> Sample:
+        whole = self.whole_rows(rows, points.reshape(-1, len(self.features)))
         try:
             return Sample(
-                places, points, self.classifier.labels(rows), self.classifier.probabilities(rows)
+                rows, points, self.classifier.labels(whole), self.classifier.probabilities(whole)
             )
         except InputError:
             raise
