@@ -3,8 +3,9 @@
 import bdb
 import contextlib
 import hashlib
+import importlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -188,8 +189,10 @@ def broken_space(cell: Cell, reason: str, cause: type = Exception) -> InputError
     )
 
 
-def load_shared_code() -> None:
+def load_shared_code(libraries: Iterable[str]) -> None:
     """Import and compile what the cells of every method need."""
+    for name in libraries:
+        importlib.import_module(name)
     space = _small_space(4, "labels", 4)
     problem = space.problem(len(space.background))
     problem.predict(problem.background)

@@ -1,6 +1,7 @@
 """Plan a run on rows of a user's own model."""
 
 import itertools
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -69,7 +70,8 @@ def plan_on_model(
         fixed_columns=list(map(str, own.fixed)),
         with_gaps=sorted(own.rows_with_gaps.intersection(rows)),
     )
-    return replace(plan, models={name: facts})
+    libraries = tuple(name for name in (OwnModel.__module__, "sklearn") if name in sys.modules)
+    return replace(plan, models={name: facts}, libraries=libraries)
 
 
 def choose_rows(

@@ -57,6 +57,7 @@ class Plan:
 
     Attributes:
         models: The user's model, by the name of its family, if the run is on one.
+        libraries: Modules that every method's process needs, and that are slow to import.
         sealed: Run each method in a process that never holds a space, a key or an instance number.
         quiet: Silence the progress bars that methods draw.
     """
@@ -65,6 +66,7 @@ class Plan:
     methods: dict[str, Plugin]
     families: dict[str, Plugin]
     models: dict[str, ModelFacts] = field(default_factory=dict)
+    libraries: tuple[str, ...] = ()
     sealed: bool = False
     quiet: bool = False
 

@@ -156,7 +156,7 @@ def _resolve_all(given: Given, what: str, built_in: _BuiltIns) -> list[Plugin]:
 
     plugins: dict[str, Plugin] = {}
     advice = f'Give each {what} its own name in a dict, such as {{"mine": function}}.'
-    with contextlib.closing(Process(warm=False)) as process:
+    with contextlib.closing(Process()) as process:
         resolved = [(label, _resolve(item, what, built_in, process)) for label, item in entries]
     for label, found in resolved:
         for plugin in found:

@@ -49,11 +49,12 @@ class Process:
     """A worker process, reached through its supervisor. It starts on the first call.
 
     Args:
-        warm: Load what cells need once, for all the workers that follow one another here.
+        warm_up: Loads what is needed by all the workers that follow one another here. It runs in
+            the supervisor, so it must run none of the user's code.
     """
 
-    def __init__(self, *, warm: bool) -> None:
-        self._warm = warm
+    def __init__(self, warm_up: Callable[[], None] | None = None) -> None:
+        self._warm_up = warm_up and pickle.dumps(warm_up)
         self._supervisor: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
         self._interrupted = self._busy = False
@@ -115,7 +116,7 @@ class Process:
             if self._supervisor is None:
                 # In a session of its own, Ctrl-C reaches it only through us.
                 self._supervisor = start_python("xaibench.runner.supervisor", own_session=True)
-                _send(self._supervisor, (os.getpid(), self._warm))
+                _send(self._supervisor, (os.getpid(), self._warm_up))
             return self._supervisor
 
 

@@ -36,10 +36,12 @@ def serve() -> None:
     requests, replies = take_standard_streams()
     worker = None
     with contextlib.suppress(EOFError, BrokenPipeError, psutil.NoSuchProcess):
-        pid, warm = pickle.load(requests)
+        pid, warm_up = pickle.load(requests)
         client = psutil.Process(pid)
-        if warm and _START_METHOD == "fork":
-            _warm_up()
+        if warm_up and _START_METHOD == "fork":
+            # If this fails, so will the first worker, which can report it.
+            with contextlib.suppress(Exception):
+                pickle.loads(warm_up)()
         while request := pickle.load(requests):
             call, limit = request
             if call:
@@ -140,11 +142,3 @@ def _work(pipe: Connection, *inherited: Connection | BinaryIO) -> None:
 
 def _encoded(ending: str, value: object) -> bytes:
     return json.dumps([ending, value]).encode()
-
-
-def _warm_up() -> None:
-    # If this fails, so will the first worker, which can report it.
-    with contextlib.suppress(Exception):
-        from xaibench.runner.cells import load_shared_code
-
-        load_shared_code()

@@ -10,7 +10,7 @@ from xaibench.core.errors import InputError
 from xaibench.core.ground_truth import KnownKey
 from xaibench.results.records import Row
 from xaibench.runner.attempt import Attempt
-from xaibench.runner.cells import CellRunner, broken_space
+from xaibench.runner.cells import CellRunner, broken_space, load_shared_code
 from xaibench.runner.failures import Lost, is_out_of_memory
 from xaibench.runner.loaded import Loaded
 from xaibench.runner.plan import Cell, Plan, SpaceName
@@ -39,7 +39,7 @@ class Worker:
 
     def __init__(self, plan: Plan, keys: Keys) -> None:
         self._plan, self._keys = plan, keys
-        self.process = Process(warm=True)
+        self.process = Process(partial(load_shared_code, plan.libraries))
         self._scratch = tempfile.TemporaryDirectory(prefix="xaibench-", ignore_cleanup_errors=True)
         self._method: str | None = None
         self._loaded = False
