@@ -204,3 +204,10 @@ def test_a_damaged_file_is_named(tmp_path, file, content, message):
     (tmp_path / file).write_text(content)
     with pytest.raises(xb.InputError, match=message):
         xb.load_results(tmp_path)
+
+
+def test_a_huge_range_is_refused_without_being_listed():
+    with pytest.raises(xb.InputError, match="budgets per dimension"):
+        xb.load_leaderboard("quick", budget_per_dim=range(10**15))
+    with pytest.raises(xb.InputError, match="Unknown instance 2"):
+        xb.load_leaderboard("quick").select(instance=range(10**15))

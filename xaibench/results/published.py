@@ -87,10 +87,10 @@ def load_leaderboard(
     """
     check_choice("suite", suite, SUITES)
     given = SUITES[suite].budget_per_dim if budget_per_dim is None else budget_per_dim
-    budgets = list(given) if isinstance(given, Collection) else [given]
+    budgets = given if isinstance(given, Collection) else [given]
     entries = read_published()
     known = sorted({budget for entry in entries for budget in entry.runs(suite)})
-    if not budgets or any(budget not in known for budget in budgets):
+    if not len(budgets) or any(budget not in known for budget in budgets):
         raise InputError(
             f"The leaderboard has {suite} at budgets per dimension of {known}, not {given!r}."
         )

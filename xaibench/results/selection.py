@@ -1,6 +1,7 @@
 """Pick the cells or the table that a user has named."""
 
 from collections.abc import Iterable
+from typing import cast
 
 import pandas as pd
 
@@ -18,10 +19,13 @@ def where(cells: pd.DataFrame, **fields: object) -> pd.DataFrame:
         check_choice("field", name, _SELECTABLE)
         if given is not None:
             several = isinstance(given, Iterable) and not isinstance(given, str)
-            values = list(given) if several else [given]  # type: ignore[call-overload]
-            present = cells[name].unique().tolist()
-            for value in values or [values]:
+            present, values = cells[name].unique().tolist(), []
+            # One by one, so that a huge range is refused at its first value with no cell.
+            for value in cast(Iterable[object], given) if several else [given]:
                 check_choice(name, value, present)
+                values.append(value)
+            if not values:
+                check_choice(name, values, present)
             cells = cells[cells[name].isin(values)]
     return cells
 
