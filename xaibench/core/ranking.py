@@ -289,8 +289,9 @@ def _soonest_across(problem: Problem, offsets: Floats) -> list[Clusters]:
 
 
 def _finite_rows(problem: Problem, values: ArrayLike, what: str) -> Floats:
-    # Captum's results are often tensors that track gradients, which NumPy refuses to read.
-    array = as_floats(values.detach() if hasattr(values, "detach") else values, what, InvalidAnswer)
+    # Captum's results are often tensors that track gradients or lie on a GPU. NumPy reads neither.
+    readable = values.detach().cpu() if hasattr(values, "detach") else values
+    array = as_floats(readable, what, InvalidAnswer)
     has_class_axis = array.ndim == 3 or (array.ndim == 2 and array.shape[1] != problem.dim)
     if has_class_axis and array.shape[-2:] == (problem.dim, 2):
         raise InvalidAnswer(
