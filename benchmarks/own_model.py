@@ -14,9 +14,9 @@ import xaibench as xb
 from xaibench.core.clusters import count_clusters
 from xaibench.core.measured import COARSE_STEPS
 
-# Trees, columns, and rows of data.
-SIZES = [(5, 3, 10), (5, 300, 1000), (1000, 3, 1000), (100, 30, 100), (1000, 300, 10)]
-EXPLAINED_ROWS, TRAINING_ROWS = 3, 300
+# Trees, columns, and the rows that are scored.
+SIZES = [(5, 3, 10), (5, 3, 1000), (5, 300, 10), (100, 30, 100), (1000, 3, 10), (1000, 300, 10)]
+TIMED_KEYS, TRAINING_ROWS = 3, 300
 
 
 def timed(function, *arguments, **options):
@@ -32,22 +32,23 @@ def measure(trees, dim, count):
     model.fit(rows[:TRAINING_ROWS], labels[:TRAINING_ROWS])
     data = rows[TRAINING_ROWS:]
     spaces, reading = zip(
-        *(timed(xb.model_space, model, row, data) for row in data[:EXPLAINED_ROWS]), strict=True
+        *(timed(xb.model_space, model, row, data) for row in data[:TIMED_KEYS]), strict=True
     )
     key = np.mean([timed(space.truth)[1] for space in spaces])
     per_row = timed(model.predict, np.resize(data, (5000, dim)))[1] / 5000
     stepping = per_row * COARSE_STEPS * count_clusters(dim, 3)
-    options = {"model": model, "data": data, "instances": EXPLAINED_ROWS, "progress": False}
-    _, run = timed(xb.run, ["lime", "shap", "dfest-plus"], **options)
+    options = {"model": model, "data": data, "instances": count, "jobs": 2, "progress": False}
+    results, run = timed(xb.run, ["lime", "shap", "dfest-plus"], **options)
+    in_methods = results.frame["seconds"].sum() / options["jobs"]
     return (
         f"| {trees:,} | {dim} | {count:,} | {np.mean(reading):.2f} s | {1000 * key:,.0f} ms "
-        f"| {stepping / key:,.0f}× | {run:.1f} s |"
+        f"| {stepping / key:,.0f}× | {run:.1f} s | {in_methods:.1f} s |"
     )
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
         measure(*SIZES[0])  # Compiles.
-        print("| trees | columns | rows | reading | a key | against stepping | a run |")
+        print("| trees | columns | rows | reading | a key | against stepping | a run | methods |")
         for size in SIZES:
             print(measure(*size), flush=True)
