@@ -18,9 +18,9 @@ LABELS = (VALUES[:, 0] > 0) + (VALUES[:, 0] > 0.7) * 1
 FORMS = {"named": NAMED, "numbered": pd.DataFrame(VALUES), "array": VALUES}
 
 
-def estimator(library, role="ForeignModel"):
+def estimator(library, role="Classifier"):
     if library == "sklearn":
-        last = LogisticRegression() if role == "ForeignModel" else LinearRegression()
+        last = LogisticRegression() if role == "Classifier" else LinearRegression()
         return make_pipeline(StandardScaler(), last)
     prefix, options = {
         "lightgbm": ("LGBM", {"verbose": -1, "n_jobs": 1, "min_child_samples": 5}),
