@@ -6,6 +6,7 @@ each list of figures has one item for each row.
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import TypedDict
 
 import numpy as np
@@ -19,7 +20,7 @@ from xaibench.core.wording import counted
 from xaibench.results.escape import escape_csv
 from xaibench.results.groups import Group, groups, whole
 from xaibench.results.numbers import decimal
-from xaibench.results.standing import Standing
+from xaibench.results.standing import Standing, differ
 from xaibench.scoring.intervals import SPACE, Spaces
 from xaibench.scoring.scores import SCORES
 from xaibench.spaces.suites import SUITES
@@ -169,10 +170,7 @@ def _summary(spaces: Spaces, cells: Cells, contests: dict[str, Booleans]) -> Sum
                 " ".join(decimal(figure) for figure in figures if not math.isnan(figure))
                 for figures in spaces.estimate(values, score).T.tolist()
             ],
-            rankings={
-                name: _order(Standing(spaces, values, score, ranked))
-                for name, ranked in contests.items()
-            },
+            rankings=_orders(spaces, values, score, contests),
         )
 
     return Summary(
@@ -182,10 +180,23 @@ def _summary(spaces: Spaces, cells: Cells, contests: dict[str, Booleans]) -> Sum
     )
 
 
-def _order(standing: Standing) -> Order:
-    rows, close = standing.order.tolist(), set(standing.close.tolist())
-    gaps = "".join(CLOSE if row in close else CLEAR for row in rows[:-1])
-    return Order(rows=rows, ranks=standing.ranks.tolist(), gaps=gaps)
+def _orders(
+    spaces: Spaces, values: Floats, score: str, contests: dict[str, Booleans]
+) -> dict[str, Order]:
+    """Contests share many pairs of neighbours, which are tested once and all together."""
+    standings = {name: Standing(spaces, values, score, ranked) for name, ranked in contests.items()}
+    rows = {name: standing.order.tolist() for name, standing in standings.items()}
+    pairs = list({pair for order in rows.values() for pair in pairwise(order)})
+    clear = differ(spaces, values, *np.array(pairs, dtype=np.int64).reshape(-1, 2).T)
+    gaps = {pair: CLEAR if is_clear else CLOSE for pair, is_clear in zip(pairs, clear, strict=True)}
+    return {
+        name: Order(
+            rows=rows[name],
+            ranks=standing.ranks.tolist(),
+            gaps="".join(gaps[pair] for pair in pairwise(rows[name])),
+        )
+        for name, standing in standings.items()
+    }
 
 
 def _usage(spaces: Spaces, cells: Cells, dims: Floats) -> list[Usage]:

@@ -33,13 +33,16 @@ class Standing:
     @cached_property
     def close(self) -> Integers:
         """The columns that are not significantly ahead of the next."""
-        return self.order[:-1][~self._differ(self.order[:-1], self.order[1:])]
+        ahead, behind = self.order[:-1], self.order[1:]
+        return ahead[~differ(self._spaces, self._values, ahead, behind)]
 
     @cached_property
     def level(self) -> Integers:
         """The columns that are not significantly worse than the best, which is among them."""
-        return self.order[~self._differ(self.order[:1], self.order)]
+        return self.order[~differ(self._spaces, self._values, self.order[:1], self.order)]
 
-    def _differ(self, ahead: Integers, behind: Integers) -> Booleans:
-        _, low, high = self._spaces.estimate(self._values[:, ahead] - self._values[:, behind])
-        return excludes_zero(low, high)
+
+def differ(spaces: Spaces, values: Floats, first: Integers, second: Integers) -> Booleans:
+    """Whether each pair of columns differs significantly."""
+    _, low, high = spaces.estimate(values[:, first] - values[:, second])
+    return excludes_zero(low, high)
