@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -212,6 +212,12 @@ def _cosine(row: Row) -> float:
     """How well an answer's clusters line up, on average, with the true ones."""
     if not row["clusters"]:
         return 0.0
-    truth = directions(make_space("plane", DIM, row["instance"]).truth().clusters).mean(axis=0)
+    truth = _mean_true_direction(row["instance"])
     answer = directions(as_clusters(row["clusters"], DIM)).mean(axis=0)
     return float(answer @ truth / np.linalg.norm(truth))
+
+
+@cache
+def _mean_true_direction(instance: int) -> Floats:
+    mean: Floats = directions(make_space("plane", DIM, instance).truth().clusters).mean(axis=0)
+    return mean

@@ -1,7 +1,6 @@
 """An answer's scores against a space's truth."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from xaibench.core.arrays import Clusters, Floats, Integers
 from xaibench.core.clusters import ClustersLike, directions, to_strings
@@ -78,7 +77,12 @@ def _kindest_key(
     """Of all the right keys, the one of least loss: the candidate and penalty of each place."""
     costs = penalties(candidates, np.arange(len(true_distances)), answer)
     may_stand = np.abs(distances[:, None] - true_distances) <= TIE * true_distances
-    places, chosen = linear_sum_assignment(np.where(may_stand, costs, np.inf).T)
+    chosen, places = np.nonzero(may_stand)
+    if len(chosen) > len(true_distances):
+        # Only ties need this, and importing it would slow the start of every process.
+        from scipy.optimize import linear_sum_assignment
+
+        places, chosen = linear_sum_assignment(np.where(may_stand, costs, np.inf).T)
     return chosen, costs[chosen, places]
 
 
