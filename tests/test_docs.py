@@ -14,11 +14,12 @@ from scripts import update_docs
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # A run survives a method that fails, so the examples get a version of xb.run that does not.
+# It starts one worker, since other tests have the other cores.
 STRICT = """
 import xaibench as xb
 
 def strict(*arguments, run=xb.run, **options):
-    results = run(*arguments, **options)
+    results = run(*arguments, **{"jobs": 1} | options)
     assert not results.failures, str(results.failures[0])
     return results
 

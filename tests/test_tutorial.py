@@ -5,6 +5,8 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
+from tests.test_docs import STRICT
+
 NOTEBOOK = Path(__file__).parents[1] / "docs/tutorial.ipynb"
 CHECKS = """
 assert not report.faults
@@ -18,7 +20,8 @@ assert own.summary()["overall"]["surrogate"] < 1
 def test_the_tutorial_runs_and_shows_its_tables_and_plots(tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = nbformat.read(NOTEBOOK, as_version=4)
-    notebook.cells.append(nbformat.v4.new_code_cell(CHECKS))
+    first, last = map(nbformat.v4.new_code_cell, (STRICT, CHECKS))
+    notebook.cells = [first, *notebook.cells, last]
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     shown = [output.get("data", {}) for output in outputs]

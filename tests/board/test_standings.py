@@ -33,7 +33,8 @@ def one_run(tmp_path_factory):
         specs, suite="quick", budget_per_dim=2, jobs=0, progress=False, out=root / "run"
     )
     for name, kind in KINDS.items():
-        submit(name, name, board=root, from_run=root / "run", about={"kind": kind} if kind else {})
+        about = {"kind": kind} if kind else {}
+        submit(name, name, board=root, from_run=root / "run", about=about, jobs=0)
     entries = [checked for checked in listed(root)[0] if not checked.published]
     return results, track_of("quick", 2, entries)
 

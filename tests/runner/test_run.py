@@ -125,7 +125,9 @@ def test_a_script_needs_no_main_guard_and_can_resume_until_its_method_changes(tm
     assert "code of mine has changed" in run_script(source.replace("np.ones", "-np.ones")).stderr
 
 
-def test_a_worker_has_one_thread_and_is_charged_no_first_call(tmp_path):
+def test_a_worker_has_one_thread_and_is_charged_no_first_call(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
     file = write(
         tmp_path / "slow_start.py",
         """
