@@ -1,5 +1,7 @@
 """The command line: one file per command, which only parses and prints."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import NoReturn
@@ -46,6 +48,7 @@ def main() -> None:
     # Tables hold characters such as ·, and a redirected one must read the same on every machine.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    atexit.register(_collect_for_the_last_time)
     try:
         app(prog_name="xaibench")
     except InputError as error:
@@ -56,6 +59,12 @@ def main() -> None:
         # Otherwise Python would try again to write what is in the buffer, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         _exit(3, error, f"Cannot write {error.filename or 'the output'}: {error.strerror}.")
+
+
+def _collect_for_the_last_time() -> None:
+    """Python would search the libraries' objects several times as it ends, for up to 0.5 s."""
+    gc.collect()
+    gc.freeze()
 
 
 def _exit(status: int, error: Exception, message: str) -> NoReturn:

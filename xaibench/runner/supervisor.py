@@ -6,6 +6,7 @@ each new worker starts clean. On Linux a worker is a fork of it, with its librar
 
 import contextlib
 import faulthandler
+import gc
 import json
 import math
 import multiprocessing
@@ -42,6 +43,7 @@ def serve() -> None:
             # If this fails, so will the first worker, which can report it.
             with contextlib.suppress(Exception):
                 pickle.loads(warm_up)()
+            gc.freeze()  # Or each worker's collector would visit, and so copy, all that is loaded.
         while request := pickle.load(requests):
             call, limit = request
             if call:
