@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: run test test-uncompiled lint bench
+.PHONY: run test test-examples test-uncompiled lint bench
 
 run: .venv/with-core
 	$(BIN)/xaibench run $(ARGS)
 
 test: .venv/with-test
-	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist loadfile --ignore tests/examples $(ARGS)
+
+# The examples of the docs, of the tutorial, of examples/ and of the last release's docs.
+test-examples: .venv/with-test
+	$(BIN)/pytest --numprocesses auto tests/examples $(ARGS)
 
 # As plain Python, the kernels fail on an index out of bounds, which compiled code does not check.
 test-uncompiled: .venv/with-test

@@ -1,3 +1,4 @@
+import gc
 import os
 
 # The tests start hundreds of processes, on cores that other tests are using. Idle threads of BLAS
@@ -5,6 +6,8 @@ import os
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ.setdefault("MPLBACKEND", "agg")
+# With this many libraries loaded, each full collection takes a tenth of a second.
+gc.set_threshold(50_000)
 
 from hypothesis import settings
 

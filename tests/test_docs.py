@@ -1,9 +1,6 @@
-"""The README and the docs: their examples run, their links work, and they are complete."""
+"""The README and the docs: their figures are current, their links work, and they are complete."""
 
 import re
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -13,50 +10,15 @@ from scripts import update_docs
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# A run survives a method that fails, so the examples get a version of xb.run that does not.
-# It starts one worker, since other tests have the other cores.
-STRICT = """
-import xaibench as xb
-
-def strict(*arguments, run=xb.run, **options):
-    results = run(*arguments, **{"jobs": 1} | options)
-    assert not results.failures, str(results.failures[0])
-    return results
-
-xb.run = strict
-"""
 
 
 def read(page):
     return page.read_text(encoding="utf-8")
 
 
-def python_blocks(page):
-    return re.findall(r"^```python\n(.*?)^```", read(page), flags=re.DOTALL | re.MULTILINE)
-
-
-def run_examples(page, examples, folder):
-    shutil.copytree(examples, folder / "examples")
-    (folder / "page.py").write_text("\n".join([STRICT, *python_blocks(page)]), encoding="utf-8")
-    return subprocess.run([sys.executable, "page.py"], cwd=folder, capture_output=True, text=True)
-
-
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", read(page), flags=re.MULTILINE)
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-@pytest.mark.parametrize("page", [p for p in PAGES if python_blocks(p)], ids=lambda p: p.name)
-def test_the_examples_run(page, tmp_path):
-    done = run_examples(page, ROOT / "examples", tmp_path)
-    assert done.returncode == 0, done.stderr
-
-
-def test_an_example_whose_cells_fail_is_caught():
-    code = STRICT + "xb.run({'broken': lambda problem: 1 / 0}, dims=2, instances=1, jobs=0)"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "ZeroDivisionError" in done.stderr
-    assert done.returncode == 1
 
 
 @pytest.mark.parametrize("page", update_docs.PAGES, ids=lambda p: p.name)

@@ -1,7 +1,4 @@
-"""The Python examples in the docs of release 0.1 still run. `.ci/run` names this file.
-
-It needs the git history, which `make test` does not.
-"""
+"""The Python examples in the docs of release 0.1 still run. They are read from git's history."""
 
 import io
 import subprocess
@@ -9,7 +6,8 @@ import tarfile
 
 import pytest
 
-from tests.test_docs import ROOT, python_blocks, run_examples
+from tests.examples.pages import python_blocks, run_examples
+from tests.test_docs import ROOT
 
 RELEASE = "556c9c0"
 NAMES = "explain", "reproduce-table", "rivals", "running", "stability", "task", "your-method"

@@ -5,9 +5,9 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from tests.test_docs import STRICT
+from tests.examples.pages import STRICT
 
-NOTEBOOK = Path(__file__).parents[1] / "docs/tutorial.ipynb"
+NOTEBOOK = Path(__file__).parents[2] / "docs/tutorial.ipynb"
 CHECKS = """
 assert not report.faults
 assert not results.failures and not own.failures

@@ -6,7 +6,7 @@ import pytest
 
 import xaibench as xb
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 OWN_CODE = ["linear_surrogate", "shapley_sampling", "counterfactual_search"]
 # The suite that each is meant for, and the library that it needs.
