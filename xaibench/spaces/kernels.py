@@ -12,7 +12,7 @@ from xaibench.core.arrays import Floats
 from xaibench.core.compiled import inlined, kernel, prefetch
 
 _CACHE_LINE = 64
-_BLOCK = 128
+_BLOCK_VALUES = 2048
 _Triple = tuple[float, float, float]
 # Below this dimension the narrow kernels are the quicker ones.
 NARROW = 32
@@ -78,11 +78,18 @@ def chain_margins(
 
 
 @inlined
-def _measure_block(block: Floats, frame: Floats, offsets: Floats, distances: Floats) -> Floats:
+def _block_size(rows: Floats) -> int:
+    """As many rows as stay in the first cache, since each block has a cost of its own."""
+    return max(1, min(len(rows), _BLOCK_VALUES // max(rows.shape[1], 4)))
+
+
+@inlined
+def _measure_block(
+    block: Floats, frame: Floats, offsets: Floats, distances: Floats, halves: Floats
+) -> None:
     """``_measure`` for a block of rows. The offsets get a column for each row."""
-    halves = np.zeros(len(block))
     for row in range(len(block)):
-        distances[row] = 0.0
+        distances[row] = halves[row] = 0.0
     for feature in range(block.shape[1]):
         origin, inverse_scale, line = frame[0, feature], frame[1, feature], offsets[feature]
         # Apart, since this loop does not vectorise and the next does.
@@ -91,20 +98,20 @@ def _measure_block(block: Floats, frame: Floats, offsets: Floats, distances: Flo
         for row in range(len(block)):
             line[row] = value = (line[row] - origin) * inverse_scale
             distances[row] += value * value
-            halves[row] = max(halves[row], abs(value) / 2)
+            halves[row] = max(halves[row], abs(value))
     for row in range(len(block)):
-        distances[row] = math.sqrt(distances[row])
-    return halves
+        distances[row], halves[row] = math.sqrt(distances[row]), halves[row] / 2
 
 
 @kernel
 def narrow_funnel_margins(rows: Floats, frame: Floats, tables: Floats, floors: Floats) -> Floats:
     """``funnel_margins`` for rows too short to fill a vector, which then holds several rows."""
-    margins, size = np.empty(len(rows)), max(1, min(len(rows), _BLOCK))
-    offsets, totals, radii = np.empty((rows.shape[1], size)), np.empty(size), np.empty(size)
+    margins, size = np.empty(len(rows)), _block_size(rows)
+    offsets, halves = np.empty((rows.shape[1], size)), np.empty(size)
+    totals, radii = np.empty(size), np.empty(size)
     for first in range(0, len(rows), size):
         block, distances = rows[first : first + size], margins[first : first + size]
-        halves = _measure_block(block, frame, offsets, distances)
+        _measure_block(block, frame, offsets, distances, halves)
         for funnel in range(len(tables)):
             for row in range(len(block)):
                 totals[row] = 0.0
@@ -125,11 +132,11 @@ def narrow_chain_margins(
     rows: Floats, frame: Floats, chain: np.ndarray, tables: Floats, floor: float
 ) -> Floats:
     """``chain_margins`` for short rows."""
-    margins, size = np.empty(len(rows)), max(1, min(len(rows), _BLOCK))
-    offsets, totals = np.empty((rows.shape[1], size)), np.empty(size)
+    margins, size = np.empty(len(rows)), _block_size(rows)
+    offsets, halves, totals = np.empty((rows.shape[1], size)), np.empty(size), np.empty(size)
     for first in range(0, len(rows), size):
         block, distances = rows[first : first + size], margins[first : first + size]
-        halves = _measure_block(block, frame, offsets, distances)
+        _measure_block(block, frame, offsets, distances, halves)
         for row in range(len(block)):
             # The source itself has no largest offset, and counts as moving nothing.
             totals[row], halves[row] = 0.0, halves[row] or math.inf
@@ -177,5 +184,8 @@ def sphere_margins(rows: Floats, frame: Floats, centre: Floats, radius: float) -
         for feature in range(rows.shape[1]):
             value = (rows[row, feature] - frame[0, feature]) * frame[1, feature] - centre[feature]
             squared += value * value
-        margins[row] = math.sqrt(squared) - radius
+        margins[row] = squared
+    # Apart, so that the roots are taken several at a time.
+    for row in range(len(rows)):
+        margins[row] = math.sqrt(margins[row]) - radius
     return margins
