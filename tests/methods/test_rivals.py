@@ -1,6 +1,7 @@
 """The rivals learn what they should, and get the whole budget to do it."""
 
 import collections
+import contextlib
 import functools
 import itertools
 import subprocess
@@ -220,3 +221,12 @@ def test_the_libraries_load_in_silence():
     code = f"import xaibench as xb; [xb.get_method(name) for name in {RIVALS}]"
     process = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (process.returncode, process.stdout, process.stderr) == (0, "", "")
+
+
+def test_shap_answers_as_it_does_with_its_own_kernel(monkeypatch):
+    spaces = [xb.make_space(family, 8, 1000, soft=True) for family in ("coupled", "boosting")]
+    shap = xb.get_method("shap")
+    ours = [shap(space.problem(800)) for space in spaces]
+    monkeypatch.setattr("xaibench.methods.shap.patch", lambda *_: contextlib.nullcontext())
+    assert [shap(space.problem(800)) for space in spaces] == ours
+    assert [len(answer) for answer in ours] == [8, 8]

@@ -1,17 +1,21 @@
 """SHAP (Lundberg and Lee, 2017), through the shap library."""
 
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from shap import PermutationExplainer
 from shap.maskers import Independent
 
-from xaibench.core.arrays import Floats
+from xaibench.core.arrays import Floats, Integers
 from xaibench.core.problem import Problem
 from xaibench.core.ranking import Ranking
 from xaibench.methods.empty import empty
 from xaibench.methods.sampling import borrowed_global_stream, draw_seed, probability, rows_at
 from xaibench.methods.shapley_budget import choose_baselines, permutations_for
+
+# Each process would take two seconds to compile this.
+_AVERAGING_KERNEL = "shap.utils._masked_model._build_fixed_output"
 
 
 def shap(problem: Problem) -> Ranking:
@@ -28,7 +32,7 @@ def shap(problem: Problem) -> Ranking:
         outputs[moved] = probability(problem, offsets[moved])
         return outputs
 
-    with borrowed_global_stream(problem):
+    with borrowed_global_stream(problem), patch(_AVERAGING_KERNEL, _one_row_averages):
         # Swapping the point with its baseline negates the values, so one explainer serves all.
         masker = _OneRowMasker(np.zeros((1, problem.dim)))
         explainer = PermutationExplainer(model, masker, seed=draw_seed(problem))
@@ -45,6 +49,13 @@ def shap(problem: Problem) -> Ranking:
                 silent=True,
             )["values"]
     return Ranking.from_attributions(problem, values, rows_at(problem, baselines))
+
+
+def _one_row_averages(
+    averages: Floats, _last: Floats, outputs: Floats, positions: Integers, *_: Any
+) -> None:
+    """shap's mean over the background, which for one row is the latest output at each mask."""
+    averages[:] = outputs[positions[1:] - 1]
 
 
 class _OneRowMasker(Independent):  # type: ignore[misc]
