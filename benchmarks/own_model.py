@@ -42,7 +42,7 @@ def measure(trees, dim, count):
     in_methods = results.frame["seconds"].sum() / options["jobs"]
     return (
         f"| {trees:,} | {dim} | {count:,} | {np.mean(reading):.2f} s | {1000 * key:,.0f} ms "
-        f"| {stepping / key:,.0f}× | {run:.1f} s | {in_methods:.1f} s |"
+        f"| {float(f'{stepping / key:.2g}'):,.10g}× | {run:.1f} s | {in_methods:.1f} s |"
     )
 
 

@@ -117,14 +117,14 @@ class OwnModel:
 
     def space(self, row: int) -> Space:
         """The space around a row of the data, by its place."""
-        return self._space(self._rows.table.frame.iloc[[row]])
+        return self._space(self._rows.table.frame.iloc[[row]], self._rows.values[row])
 
     def around(self, x: Any) -> Space:
-        return self._space(self._rows.table.row(x))
+        row = self._rows.table.row(x)
+        return self._space(row, self._rows.values_of(row)[0])
 
-    def _space(self, row: pd.DataFrame) -> Space:
+    def _space(self, row: pd.DataFrame, source: Floats) -> Space:
         rows = self._rows
-        source = rows.values_of(row)[0]
         if gaps := [self.features[place] for place in np.flatnonzero(np.isnan(source))]:
             raise InputError(f"The row has no value in {gaps}, so those features cannot move.")
         copied = self._copy.at(row, source) if self._copy else None
