@@ -15,7 +15,7 @@ from xaibench.board.submit import submit
 from xaibench.board.verify import verify
 
 
-@pytest.fixture(scope="module", params=[1, 200])
+@pytest.fixture(scope="module", params=[1, 20])
 def board(request, tmp_path_factory):
     root = tmp_path_factory.mktemp("board")
     folder = submit(EXAMPLE, "entry", board=root, budgets=[10], jobs=0).folder

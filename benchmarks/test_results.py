@@ -1,10 +1,14 @@
 """Summaries and tables of a full suite, beside SciPy's bootstrap of the same means."""
 
+import lzma
+
 import numpy as np
 import pytest
 from scipy import stats
 
+import xaibench as xb
 from tests.results.helpers import results_of, suite_rows
+from xaibench.results.published import FOLDER
 
 
 @pytest.fixture(scope="module", params=[3, 100], ids="{} methods".format)
@@ -30,3 +34,16 @@ def test_intervals(benchmark, results, by):
 def test_table(benchmark, results, format):
     benchmark.group = f"table of {len(results):,} cells"
     benchmark.pedantic(results.table, kwargs={"format": format}, rounds=3)
+
+
+@pytest.mark.benchmark(group="the leaderboard's standard suite")
+@pytest.mark.parametrize("job", ["load", "inspect", "unpack only"])
+def test_leaderboard(benchmark, job):
+    """The baseline decompresses the same files, and parses nothing."""
+    board = xb.load_leaderboard()
+    jobs = {
+        "load": xb.load_leaderboard,
+        "inspect": lambda: str(board.inspect("lime")),
+        "unpack only": lambda: [lzma.decompress(path.read_bytes()) for path in FOLDER.iterdir()],
+    }
+    benchmark.pedantic(jobs[job], rounds=3)
