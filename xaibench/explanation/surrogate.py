@@ -10,6 +10,8 @@ from xaibench.explanation.profiles import Profile
 
 _KEPT_VALUES = 2**22
 _MOST_LEVELS = 50
+# Heavy points all but switch off the penalty, whose own setting scikit-learn 1.10 has renamed.
+_WEIGHT = 1e4
 
 
 class Surrogate:
@@ -37,8 +39,8 @@ class Surrogate:
             return None
         # A rough fit will do: every point that it suggests is put to the model.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            line = LogisticRegression(C=1e4, max_iter=50)
-            line.fit(self._encode(points[near], profile), flips[near])
+            line, weights = LogisticRegression(max_iter=50), np.full(len(near), _WEIGHT)
+            line.fit(self._encode(points[near], profile), flips[near], sample_weight=weights)
         return np.asarray(line.decision_function(self._encode(profile.points(), profile)))
 
     def _encode(self, points: Floats, profile: Profile) -> Floats:
