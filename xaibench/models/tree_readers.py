@@ -125,7 +125,8 @@ def _xgboost(booster: Any) -> Ensemble:
     learner = json.loads(booster.save_raw("json"))["learner"]
     count, boosted = int(learner["learner_model_param"]["num_class"]), learner["gradient_booster"]
     model = boosted.get("gbtree", boosted)["model"]
-    weights = boosted.get("weight_drop") or [1.0] * len(model["trees"])
+    # Later releases of XGBoost keep DART's weights beside the trees.
+    weights = (boosted | model).get("weight_drop") or [1.0] * len(model["trees"])
 
     def read(tree: dict[str, Any], place: int, weight: float) -> Tree:
         # A leaf's value stands where a split's threshold does. Rows go left only below that.
