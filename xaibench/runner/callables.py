@@ -62,6 +62,9 @@ def hash_callable(function: Callable[..., Any]) -> str:
             elif callable(value) and not isinstance(value, type):
                 # So is a cached function, and Numba's are pickled with a random name.
                 return inspect.getattr_static(value, "__wrapped__", None)
+            if isinstance(value, dict) and "__firstlineno__" in value:
+                # From Python 3.13, a class knows the line on which it starts.
+                return {name: item for name, item in value.items() if name != "__firstlineno__"}
             if isinstance(value, set | frozenset):
                 return ascii(sorted(map(ascii, value))).encode()
             if isinstance(value, str):
